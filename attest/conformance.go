@@ -1,0 +1,60 @@
+package attest
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/manifest"
+)
+
+// ConformanceFormat is the version of the conformance record's format.
+const ConformanceFormat = "cambium-conformance/v1"
+
+// Suite is the version of the conformance suite whose records this release accepts.
+const Suite = "1"
+
+// Conformance is the record of a passing run of the conformance suite. It is
+// not signed: the operator vouches for a record by supplying it.
+type Conformance struct {
+	Format    string             `json:"format"`
+	Suite     string             `json:"suite"`
+	Fixtures  digest.Digest      `json:"fixtures"`
+	Role      Role               `json:"role"`
+	Component manifest.Component `json:"component"`
+	Modes     []manifest.Mode    `json:"modes"` // those that passed
+}
+
+// A Role is the part that a component plays.
+type Role string
+
+// The roles.
+const (
+	Retriever Role = "retriever"
+	Host      Role = "host"
+)
+
+// Covers reports whether the record shows that component passed this release's
+// suite in this role and mode.
+func (c *Conformance) Covers(role Role, component manifest.Component, mode manifest.Mode) bool {
+	return c.Suite == Suite && c.Role == role && c.Component == component && slices.Contains(c.Modes, mode)
+}
+
+// Encode returns the record as canonical JSON.
+func (c *Conformance) Encode() ([]byte, error) { return canon.Marshal(c) }
+
+// DecodeConformance reads a conformance record.
+func DecodeConformance(data []byte) (Conformance, error) {
+	var c Conformance
+	if err := canon.Decode(data, ConformanceFormat, &c); err != nil {
+		return Conformance{}, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return c, nil
+}
+
+// Certified is implemented by the built-in adapters and Hosts, which ship with
+// their records. The record of any other comes from the operator.
+type Certified interface {
+	Conformance() Conformance
+}

@@ -1,0 +1,77 @@
+package attest
+
+import (
+	"crypto"
+	"crypto/ed25519"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+
+	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+)
+
+// Every error from opening or decoding wraps one of these.
+var (
+	ErrMalformed = errors.New("malformed attestation or record")
+	ErrUntrusted = errors.New("altered, or signed by no trusted key")
+)
+
+// Signed is a DSSE envelope. It marshals to and from DSSE's own JSON.
+type Signed dsse.Envelope
+
+// Digest returns the digest of the signed payload, or zero if that is not base64.
+func (s *Signed) Digest() digest.Digest {
+	payload, err := (*dsse.Envelope)(s).DecodeB64Payload()
+	if err != nil {
+		return digest.Digest{}
+	}
+	return digest.Of(payload)
+}
+
+func sign(key crypto.Signer, payloadType string, v any) (*Signed, error) {
+	public, ok := key.Public().(ed25519.PublicKey)
+	if !ok {
+		return nil, fmt.Errorf("the signing key is a %T, not an Ed25519 key", key.Public())
+	}
+	payload, err := canon.Marshal(v)
+	if err != nil {
+		return nil, err
+	}
+	signature, err := key.Sign(nil, dsse.PAE(payloadType, payload), crypto.Hash(0))
+	if err != nil {
+		return nil, err
+	}
+	return &Signed{
+		PayloadType: payloadType,
+		Payload:     base64.StdEncoding.EncodeToString(payload),
+		Signatures:  []dsse.Signature{{KeyID: digest.Of(public).String(), Sig: base64.StdEncoding.EncodeToString(signature)}},
+	}, nil
+}
+
+// open returns the payload if a trusted key signed it. A key ID is only a hint
+// in DSSE, so every key is tried.
+func (s *Signed) open(payloadType string, trusted []ed25519.PublicKey) ([]byte, error) {
+	if s.PayloadType != payloadType {
+		return nil, fmt.Errorf("%w: payloadType is %q, not %q", ErrMalformed, s.PayloadType, payloadType)
+	}
+	payload, err := (*dsse.Envelope)(s).DecodeB64Payload()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	message := dsse.PAE(payloadType, payload)
+	for _, signature := range s.Signatures {
+		sig, err := base64.StdEncoding.DecodeString(signature.Sig)
+		if err != nil { // DSSE allows either alphabet
+			sig, _ = base64.URLEncoding.DecodeString(signature.Sig)
+		}
+		for _, key := range trusted {
+			if len(key) == ed25519.PublicKeySize && ed25519.Verify(key, message, sig) {
+				return payload, nil
+			}
+		}
+	}
+	return nil, ErrUntrusted
+}

@@ -1,0 +1,119 @@
+package host
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/cambium-retrieve/retrieve/attest"
+	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+	"github.com/cambium-retrieve/retrieve/internal/text"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+	"github.com/cambium-retrieve/retrieve/manifest"
+)
+
+const maxGrantsBytes = 256 << 20
+
+var fileComponent = manifest.Component{Name: "cambium-grants-file", Version: "1"}
+
+//go:embed conformance.json
+var fileRecord []byte
+
+// A File is the Host whose evidence is a grants file, read live. The file either
+// lists principals and their grants, or names a pre-bounded corpus;
+// docs/grants.md describes both.
+type File struct {
+	path   string
+	parsed *lru.Cache[string, *grants] // by revision: the present file, and those of recent syncs
+
+	mu    sync.Mutex
+	stamp tree.Stamp
+	last  Evidence
+}
+
+// NewFile returns the Host for the grants file at path. It does not read it yet.
+func NewFile(path string) *File {
+	parsed, _ := lru.New[string, *grants](4) // fails only for a size below 1
+	return &File{path: path, parsed: parsed}
+}
+
+// Observe implements [Host].
+func (f *File) Observe(context.Context) (Evidence, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	// The operator named this file, so links are followed: mounted secrets are links.
+	resolved, err := filepath.EvalSymlinks(f.path)
+	if err != nil {
+		return Evidence{}, f.unreadable(err)
+	}
+	dir, name := tree.Dir(filepath.Dir(resolved)), filepath.Base(resolved)
+	if entry, err := dir.Stat(name); err == nil && entry.Stamp.Same(f.stamp) {
+		return f.last, nil
+	}
+	data, stamp, err := dir.ReadFile(name, maxGrantsBytes)
+	if err != nil {
+		return Evidence{}, f.unreadable(err)
+	}
+	data = text.Clean(data)
+	e := Evidence{Host: fileComponent, Revision: digest.Of(data).String(), State: string(data)}
+	g, err := f.grants(e)
+	if err != nil {
+		return Evidence{}, err
+	}
+	e.Tenant, e.Boundary, e.ExpiresAt, e.LabelRevision = g.tenant, g.boundary, g.expiresAt, g.labelRevision()
+	f.stamp, f.last = stamp, e
+	return e, nil
+}
+
+func (f *File) unreadable(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return &problem.Input{File: f.path, Problem: "there is no grants file", Remedy: `run "cambium-retrieve init", or name one with --grants`}
+	}
+	return &problem.Input{File: f.path, Problem: err.Error(), Remedy: "make it a readable file"}
+}
+
+func (f *File) grants(e Evidence) (*grants, error) {
+	if g, ok := f.parsed.Get(e.Revision); ok {
+		return g, nil
+	}
+	g, err := parseGrants(f.path, []byte(e.State))
+	if err == nil {
+		f.parsed.Add(e.Revision, g)
+	}
+	return g, err
+}
+
+// Label implements [Host]. A page has one label, which names the set of path
+// rules that match it, or none if no grant does.
+func (f *File) Label(_ context.Context, e Evidence, paths []string) ([][]string, error) {
+	g, err := f.grants(e)
+	if err != nil {
+		return nil, err
+	}
+	labels := make([][]string, len(paths))
+	for i, path := range paths {
+		labels[i] = g.label(path)
+	}
+	return labels, nil
+}
+
+// Resolve implements [Host].
+func (f *File) Resolve(_ context.Context, e Evidence, p Principal, labels []string) ([]Rights, error) {
+	g, err := f.grants(e)
+	if err != nil {
+		return nil, err
+	}
+	return g.resolve(p, labels)
+}
+
+// Conformance implements [attest.Certified].
+func (f *File) Conformance() attest.Conformance {
+	record, _ := attest.DecodeConformance(fileRecord) // the zero record covers nothing
+	return record
+}

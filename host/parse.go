@@ -1,0 +1,147 @@
+package host
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cambium-retrieve/retrieve/internal/dates"
+	"github.com/cambium-retrieve/retrieve/internal/glob"
+	"github.com/cambium-retrieve/retrieve/internal/yamlfile"
+	"github.com/cambium-retrieve/retrieve/manifest"
+)
+
+const grantsSchema = "cambium-grants/v1"
+
+func parseGrants(file string, data []byte) (*grants, error) {
+	doc := yamlfile.Parse(file, data)
+	top := doc.Fields("schema", "tenant", "expires_at", "principals", "grants", "denies", "boundary")
+	top["schema"].Required(grantsSchema).OneOf(grantsSchema)
+	g := &grants{
+		tenant:  top["tenant"].Required("acme").Text(),
+		members: map[string][]string{},
+		granted: newPathRules("grant"),
+		denied:  newPathRules("deny"),
+	}
+	if n := top["expires_at"]; n.Present() {
+		var err error
+		if g.expiresAt, err = dates.Instant(n.Text()); err != nil {
+			n.Fail("expires_at: "+err.Error(), "write it as 2030-01-31T00:00:00Z")
+		}
+	}
+	if top["boundary"].Present() {
+		for _, key := range []string{"principals", "grants", "denies"} {
+			if top[key].Present() {
+				top[key].Fail("a pre-bounded corpus has no "+key, "remove either "+key+" or boundary")
+			}
+		}
+		g.parseBoundary(top["boundary"])
+		return g, doc.Err()
+	}
+
+	listed := g.parsePrincipals(top["principals"])
+	for _, n := range top["grants"].List() {
+		grant := n.Fields("to", "paths", "read", "fields", "diagnostics")
+		subjects := parseSubjects(grant["to"])
+		for i, subject := range subjects {
+			if spelling, ok := listed[strings.ToLower(subject)]; ok {
+				subjects[i] = spelling
+			}
+		}
+		g.granted.add(subjects, parsePatterns(grant["paths"]), parseRights(grant))
+	}
+	for _, n := range top["denies"].List() {
+		deny := n.Fields("to", "paths")
+		g.denied.add(lower(parseSubjects(deny["to"])), lower(parsePatterns(deny["paths"])), ^Rights(0))
+	}
+	return g, doc.Err()
+}
+
+func (g *grants) parseBoundary(n yamlfile.Node) {
+	b := n.Fields("name", "evidence", "paths", "fields", "diagnostics")
+	g.boundary = &manifest.Boundary{
+		Name:     b["name"].Required("public-docs").Text(),
+		Evidence: b["evidence"].Required(`"who approved this boundary, and where"`).Text(),
+	}
+	g.granted.add([]string{everyone}, parsePatterns(b["paths"]), parseRights(b))
+}
+
+// parsePrincipals fills in the members. It returns the first spelling of each
+// user and group that it lists, by its lower case, so that the rest of the file
+// may spell them in any case.
+func (g *grants) parsePrincipals(n yamlfile.Node) map[string]string {
+	listed := map[string]string{}
+	for name, groups := range n.Entries() {
+		listed["user:"+strings.ToLower(name)] = "user:" + name
+		g.members[name] = nil
+		for _, item := range groups.List() {
+			group := item.Text()
+			refuseCommas(item, group)
+			key := "group:" + strings.ToLower(group)
+			if listed[key] == "" {
+				listed[key] = "group:" + group
+			}
+			g.members[name] = append(g.members[name], listed[key][len("group:"):])
+		}
+	}
+	return listed
+}
+
+// refuseCommas catches "a, b" typed without brackets, which would otherwise be
+// one name that matches nothing.
+func refuseCommas(n yamlfile.Node, value string) {
+	if strings.Contains(value, ", ") && !n.Quoted() {
+		n.Fail(fmt.Sprintf("%q could be one value or several", value), "write a list as [a, b], or one value in quotes")
+	}
+}
+
+func parseSubjects(n yamlfile.Node) []string {
+	var subjects []string
+	for _, item := range n.Required("[user:alice, group:staff]").List() {
+		refuseCommas(item, item.Text())
+		kind, name, _ := strings.Cut(item.Text(), ":")
+		kind, name = strings.ToLower(kind), strings.TrimSpace(name)
+		if kind != "user" && kind != "group" || name == "" {
+			item.Fail(fmt.Sprintf("%q is neither a user nor a group", item.Text()), "write user:NAME or group:NAME")
+		}
+		subjects = append(subjects, kind+":"+name)
+	}
+	return subjects
+}
+
+func parsePatterns(n yamlfile.Node) []string {
+	var patterns []string
+	for _, item := range n.Required(`["docs/**"]`).List() {
+		refuseCommas(item, item.Text())
+		pattern, err := glob.Clean(item.Text())
+		if err != nil {
+			item.Fail(fmt.Sprintf("%q is not a path pattern", item.Text()), err.Error())
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}
+
+func parseRights(grant map[string]yamlfile.Node) Rights {
+	var names []string
+	if grant["read"].Bool(true) {
+		names = append(names, "read")
+	}
+	for _, field := range grant["fields"].List() {
+		names = append(names, field.OneOf(Fields.Names()...))
+	}
+	switch grant["diagnostics"].OneOf("objects", "aggregates", "none") {
+	case "objects":
+		names = append(names, "objects", "aggregates")
+	case "aggregates":
+		names = append(names, "aggregates")
+	}
+	rights, _ := ParseRights(names...) // a wrong name has failed the document already
+	return rights
+}
+
+func lower(values []string) []string {
+	for i, v := range values {
+		values[i] = strings.ToLower(v)
+	}
+	return values
+}

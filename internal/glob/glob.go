@@ -1,0 +1,103 @@
+// Package glob matches paths against many patterns at a cost that follows the
+// path's depth, so that a grant for every page is as cheap as one for each folder.
+package glob
+
+import (
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
+)
+
+const meta = `*?[{\`
+
+// Clean returns a pattern as a [Set] takes it: from the workspace's root, with
+// no leading or trailing slash.
+func Clean(pattern string) (string, error) {
+	pattern = strings.Trim(strings.TrimPrefix(norm.NFC.String(pattern), "./"), "/")
+	for i, c := range []byte(pattern) {
+		// A Windows separator would silently match nothing, which in a deny is a leak.
+		if c == '\\' && (i+1 == len(pattern) || !strings.Contains("*?[]{}", pattern[i+1:i+2]) || strings.HasPrefix(pattern[i+1:], "**")) {
+			return "", errors.New(`separate folders with /, and keep \ for escaping one of *?[]{}`)
+		}
+	}
+	if slices.ContainsFunc(strings.Split(pattern, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }) {
+		return "", errors.New(`write it from the workspace's root, as in "docs/**", with no . or .. in it`)
+	}
+	if !doublestar.ValidatePattern(pattern) {
+		return "", errors.New(`close its brackets and braces, or escape them with \`)
+	}
+	return pattern, nil
+}
+
+// A Set is a set of clean patterns. A pattern matches a path as a glob, and also
+// when it spells out that path or one of its folders. Accents match however
+// they are composed. The zero value is empty.
+type Set struct {
+	literal map[string]bool
+	globs   map[string][]string // by the folder before the first wildcard, with its slash
+}
+
+// Add puts a pattern from [Clean] into the set.
+func (s *Set) Add(pattern string) {
+	if s.literal[pattern] {
+		return
+	}
+	if s.literal == nil {
+		s.literal, s.globs = map[string]bool{}, map[string][]string{}
+	}
+	s.literal[pattern] = true
+	if i := strings.IndexAny(pattern, meta); i >= 0 {
+		base := pattern[:strings.LastIndexByte(pattern[:i], '/')+1]
+		s.globs[base] = append(s.globs[base], pattern)
+	}
+}
+
+// Matches yields the patterns that match path. One may come twice.
+func (s *Set) Matches(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		if len(s.literal) == 0 {
+			return
+		}
+		path := norm.NFC.String(path)
+		for at := 0; at < len(path); {
+			for _, pattern := range s.globs[path[:at]] {
+				if doublestar.MatchUnvalidated(pattern[at:], path[at:]) && !yield(pattern) {
+					return
+				}
+			}
+			name, _, _ := strings.Cut(path[at:], "/")
+			at += len(name)
+			if s.literal[path[:at]] && !yield(path[:at]) {
+				return
+			}
+			at++
+		}
+	}
+}
+
+// Match reports whether any pattern matches path.
+func (s *Set) Match(path string) bool {
+	for range s.Matches(path) {
+		return true
+	}
+	return false
+}
+
+// Reaches reports whether a pattern could match something inside the folder dir.
+func (s *Set) Reaches(dir string) bool {
+	dir = norm.NFC.String(dir) + "/"
+	for pattern := range s.literal {
+		fixed := pattern + "/"
+		if i := strings.IndexAny(pattern, meta); i >= 0 {
+			fixed = pattern[:i]
+		}
+		if strings.HasPrefix(fixed, dir) || strings.HasPrefix(dir, fixed) {
+			return true
+		}
+	}
+	return false
+}

@@ -42,6 +42,14 @@ type Node struct {
 
 var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 
+// Cause splits a syntax error of the YAML library into its line and the rest.
+func Cause(err error) (line int, cause string) {
+	if at := syntaxError.FindStringSubmatch(err.Error()); at != nil {
+		line, _ = strconv.Atoi(at[1])
+	}
+	return max(line, 1), syntaxError.ReplaceAllString(err.Error(), "")
+}
+
 // Parse returns the root of the one document in data.
 func Parse(file string, data []byte) Node {
 	root := Node{doc: &document{file: file, budget: len(data) + maxAliasedValues}, name: "the file", line: 1}
@@ -53,10 +61,9 @@ func Parse(file string, data []byte) Node {
 			return root
 		}
 		if err != nil {
-			if at := syntaxError.FindStringSubmatch(err.Error()); at != nil && at[1] != "" {
-				root.line, _ = strconv.Atoi(at[1])
-			}
-			root.Fail("not valid YAML: "+syntaxError.ReplaceAllString(err.Error(), ""),
+			var cause string
+			root.line, cause = Cause(err)
+			root.Fail("not valid YAML: "+cause,
 				"check the indentation, and put quotes around values that start with * or hold a colon")
 			return root
 		}

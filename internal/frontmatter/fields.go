@@ -1,0 +1,123 @@
+package frontmatter
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Fields is a page's frontmatter. The zero value is empty.
+type Fields struct {
+	root any // a *yaml.Node, converted only where it is looked up, or a map[string]any
+}
+
+// Lookup returns the value of a dotted name, or nil if it is absent. Keys match
+// in any letter case, and it is an error if two do.
+//
+// A value is a string, bool, number, []any or map[string]any. A date comes back
+// as text, so that no time zone can move it.
+func (f Fields) Lookup(name string) (any, error) {
+	for at := f.root; ; {
+		if v, err := member(at, name); v != nil || err != nil {
+			return plain(v), err
+		}
+		parent, rest, nested := strings.Cut(name, ".")
+		if !nested {
+			return nil, nil
+		}
+		v, err := member(at, parent)
+		if v == nil {
+			return nil, err
+		}
+		at, name = v, rest
+	}
+}
+
+// member returns the value of one key, or nil if mapping lacks it or is no mapping.
+func member(mapping any, name string) (value any, err error) {
+	keys := make([]string, 0, 2)
+	var merged []*yaml.Node
+	switch m := mapping.(type) {
+	case map[string]any:
+		for key, v := range m {
+			if sameKey(key, name) {
+				keys, value = append(keys, key), v
+			}
+		}
+	case *yaml.Node:
+		for i := 0; m.Kind == yaml.MappingNode && i < len(m.Content); i += 2 {
+			switch key, v := resolve(m.Content[i]), resolve(m.Content[i+1]); {
+			case key.Tag == "!!merge" && v.Kind == yaml.SequenceNode:
+				merged = append(merged, v.Content...)
+			case key.Tag == "!!merge":
+				merged = append(merged, v)
+			case sameKey(key.Value, name):
+				keys, value = append(keys, key.Value), v
+			}
+		}
+	}
+	if len(keys) > 1 {
+		slices.Sort(keys)
+		return nil, fmt.Errorf("the keys %q and %q collide", keys[0], keys[1])
+	}
+	for i := 0; value == nil && err == nil && i < len(merged); i++ {
+		value, err = member(resolve(merged[i]), name)
+	}
+	return value, err
+}
+
+func sameKey(key, name string) bool { return strings.EqualFold(strings.TrimSpace(key), name) }
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+// plain converts what a parser returned into the types that Lookup promises.
+func plain(v any) any {
+	switch v := v.(type) {
+	case *yaml.Node:
+		return plainNode(v)
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = plain(item)
+		}
+		return items
+	case time.Time:
+		return v.Format(time.RFC3339Nano)
+	case fmt.Stringer: // TOML's local dates and times
+		return v.String()
+	}
+	return v
+}
+
+func plainNode(n *yaml.Node) any {
+	switch n = resolve(n); n.Kind {
+	case yaml.SequenceNode:
+		items := make([]any, len(n.Content))
+		for i, item := range n.Content {
+			items[i] = plainNode(item)
+		}
+		return items
+	case yaml.MappingNode:
+		members := make(map[string]any, len(n.Content)/2)
+		for pair := range slices.Chunk(n.Content, 2) {
+			members[resolve(pair[0]).Value] = plainNode(pair[1])
+		}
+		return members
+	}
+	switch n.ShortTag() {
+	case "!!null", "!!bool", "!!int", "!!float":
+		var v any
+		if n.Decode(&v) == nil {
+			return v
+		}
+	}
+	return n.Value
+}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/internal/dates"
-	"github.com/cambium-retrieve/retrieve/internal/glob"
 	"github.com/cambium-retrieve/retrieve/internal/yamlfile"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -74,8 +73,7 @@ func (g *grants) parsePrincipals(n yamlfile.Node) map[string]string {
 		listed["user:"+strings.ToLower(name)] = "user:" + name
 		g.members[name] = nil
 		for _, item := range groups.List() {
-			group := item.Text()
-			refuseCommas(item, group)
+			group := item.Item()
 			key := "group:" + strings.ToLower(group)
 			if listed[key] == "" {
 				listed[key] = "group:" + group
@@ -86,19 +84,10 @@ func (g *grants) parsePrincipals(n yamlfile.Node) map[string]string {
 	return listed
 }
 
-// refuseCommas catches "a, b" typed without brackets, which would otherwise be
-// one name that matches nothing.
-func refuseCommas(n yamlfile.Node, value string) {
-	if strings.Contains(value, ", ") && !n.Quoted() {
-		n.Fail(fmt.Sprintf("%q could be one value or several", value), "write a list as [a, b], or one value in quotes")
-	}
-}
-
 func parseSubjects(n yamlfile.Node) []string {
 	var subjects []string
 	for _, item := range n.Required("[user:alice, group:staff]").List() {
-		refuseCommas(item, item.Text())
-		kind, name, _ := strings.Cut(item.Text(), ":")
+		kind, name, _ := strings.Cut(item.Item(), ":")
 		kind, name = strings.ToLower(kind), strings.TrimSpace(name)
 		if kind != "user" && kind != "group" || name == "" {
 			item.Fail(fmt.Sprintf("%q is neither a user nor a group", item.Text()), "write user:NAME or group:NAME")
@@ -108,18 +97,7 @@ func parseSubjects(n yamlfile.Node) []string {
 	return subjects
 }
 
-func parsePatterns(n yamlfile.Node) []string {
-	var patterns []string
-	for _, item := range n.Required(`["docs/**"]`).List() {
-		refuseCommas(item, item.Text())
-		pattern, err := glob.Clean(item.Text())
-		if err != nil {
-			item.Fail(fmt.Sprintf("%q is not a path pattern", item.Text()), err.Error())
-		}
-		patterns = append(patterns, pattern)
-	}
-	return patterns
-}
+func parsePatterns(n yamlfile.Node) []string { return n.Required(`["docs/**"]`).Patterns() }
 
 func parseRights(grant map[string]yamlfile.Node) Rights {
 	var names []string

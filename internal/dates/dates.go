@@ -2,11 +2,15 @@
 package dates
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 )
+
+// ErrAmbiguous is the cause when a text could be either of two dates.
+var ErrAmbiguous = errors.New("ambiguous")
 
 // Each group holds rival readings; a text that two of them read differently is
 // ambiguous. time.Parse takes month and day names in any letter case.
@@ -44,8 +48,8 @@ func Instant(text string) (time.Time, error) {
 			}
 		}
 		if len(found) > 1 {
-			return time.Time{}, fmt.Errorf("%q is ambiguous: it could be %s or %s",
-				text, found[0].Format(time.DateOnly), found[1].Format(time.DateOnly))
+			return time.Time{}, fmt.Errorf("%q is %w: it could be %s or %s",
+				text, ErrAmbiguous, found[0].Format(time.DateOnly), found[1].Format(time.DateOnly))
 		}
 		if len(found) == 1 {
 			if t, ok := withClock(found[0], clock); ok {

@@ -34,11 +34,17 @@ func Clean(pattern string) (string, error) {
 }
 
 // A Set is a set of clean patterns. A pattern matches a path as a glob, and also
-// when it spells out that path or one of its folders. Accents match however
-// they are composed. The zero value is empty.
+// when it spells out that path or one of its folders. One that ends in a plain
+// name, as **/drafts does, also matches all that is in a folder it matches.
+// Accents match however they are composed. The zero value is empty.
 type Set struct {
 	literal map[string]bool
-	globs   map[string][]string // by the folder before the first wildcard, with its slash
+	globs   map[string][]wildcard // by the folder before the first wildcard, with its slash
+}
+
+type wildcard struct {
+	pattern string
+	rest    string // what to match after that folder
 }
 
 // Add puts a pattern from [Clean] into the set.
@@ -47,13 +53,21 @@ func (s *Set) Add(pattern string) {
 		return
 	}
 	if s.literal == nil {
-		s.literal, s.globs = map[string]bool{}, map[string][]string{}
+		s.literal, s.globs = map[string]bool{}, map[string][]wildcard{}
 	}
 	s.literal[pattern] = true
 	if i := strings.IndexAny(pattern, meta); i >= 0 {
 		base := pattern[:strings.LastIndexByte(pattern[:i], '/')+1]
-		s.globs[base] = append(s.globs[base], pattern)
+		w := wildcard{pattern, pattern[len(base):]}
+		if endsInName(pattern) {
+			w.rest += "/**" // which matches the name itself too
+		}
+		s.globs[base] = append(s.globs[base], w)
 	}
+}
+
+func endsInName(pattern string) bool {
+	return !strings.ContainsAny(pattern[strings.LastIndexByte(pattern, '/')+1:], "*?")
 }
 
 // Matches yields the patterns that match path. One may come twice.
@@ -64,8 +78,8 @@ func (s *Set) Matches(path string) iter.Seq[string] {
 		}
 		path := norm.NFC.String(path)
 		for at := 0; at < len(path); {
-			for _, pattern := range s.globs[path[:at]] {
-				if doublestar.MatchUnvalidated(pattern[at:], path[at:]) && !yield(pattern) {
+			for _, w := range s.globs[path[:at]] {
+				if doublestar.MatchUnvalidated(w.rest, path[at:]) && !yield(w.pattern) {
 					return
 				}
 			}
@@ -87,10 +101,26 @@ func (s *Set) Match(path string) bool {
 	return false
 }
 
+// Covers reports whether one pattern matches everything inside the folder dir.
+func (s *Set) Covers(dir string) bool {
+	for pattern := range s.Matches(dir) {
+		if endsInName(pattern) || pattern == "**" || strings.HasSuffix(pattern, "/**") {
+			return true
+		}
+	}
+	return false
+}
+
 // Reaches reports whether a pattern could match something inside the folder dir.
 func (s *Set) Reaches(dir string) bool {
 	dir = norm.NFC.String(dir) + "/"
 	for pattern := range s.literal {
+		if strings.HasPrefix(dir, pattern+"/") {
+			return true
+		}
+		if !endsInName(pattern) && !strings.Contains(pattern, "**") && strings.Count(dir, "/") > strings.Count(pattern, "/") {
+			continue // too deep
+		}
 		fixed := pattern + "/"
 		if i := strings.IndexAny(pattern, meta); i >= 0 {
 			fixed = pattern[:i]

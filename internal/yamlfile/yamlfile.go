@@ -19,6 +19,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cambium-retrieve/retrieve/internal/glob"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/text"
 )
@@ -219,7 +220,25 @@ func (n Node) Value() any {
 	return v
 }
 
-// Quoted reports whether n was typed in quotes.
-func (n Node) Quoted() bool {
-	return n.Present() && n.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
+// Item is [Node.Text] for an item of a [Node.List]. It refuses "a, b" typed
+// without brackets, which would otherwise be one value that matches nothing.
+func (n Node) Item() string {
+	value := n.Text()
+	if strings.Contains(value, ", ") && n.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0 {
+		n.Fail(fmt.Sprintf("%q could be one value or several", value), "write a list as [a, b], or one value in quotes")
+	}
+	return value
+}
+
+// Patterns returns a list of path patterns, as a [glob.Set] takes them.
+func (n Node) Patterns() []string {
+	var patterns []string
+	for _, item := range n.List() {
+		pattern, err := glob.Clean(item.Item())
+		if err != nil {
+			item.Fail(fmt.Sprintf("%q is not a path pattern", item.Text()), err.Error())
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
 }

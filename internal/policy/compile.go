@@ -1,0 +1,196 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/rego"
+
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+)
+
+// Any other import could change the dialect. Under rego.v2 and
+// future.keywords.not, a negation over an undefined value holds.
+var dialectImports = []string{
+	"rego.v1", "future.keywords.contains", "future.keywords.every", "future.keywords.if", "future.keywords.in",
+	"future.keywords",
+}
+
+// An engine is a compiled Rego file, with the rules that the classes name.
+type engine struct {
+	file      string
+	compiler  *ast.Compiler
+	facts     map[string]*fact
+	rules     map[string]*rule
+	verdicts  *lru.Cache[question, Verdict]
+	timeLimit time.Duration
+}
+
+type rule struct {
+	name      string
+	query     rego.PreparedEvalQuery
+	facts     []*fact // those it can read, by name
+	readsDate bool
+}
+
+func compile(file string, source []byte, facts map[string]*fact) (*engine, error) {
+	allowed := capabilities()
+	module, err := ast.ParseModuleWithOpts(file, string(source), ast.ParserOptions{RegoVersion: ast.RegoV1, Capabilities: allowed})
+	if err != nil {
+		return nil, regoProblem(file, err)
+	}
+	for _, imp := range module.Imports {
+		if ref, _ := imp.Path.Value.(ast.Ref); len(ref) > 0 && !ast.RootDocumentNames.Contains(ref[0]) && !slices.Contains(dialectImports, dotted(ref)) {
+			return nil, &problem.Input{File: file, Line: imp.Location.Row, Problem: "import " + dotted(ref) + " is not allowed", Remedy: "remove it: policies are written in Rego v1"}
+		}
+	}
+	e := &engine{file: file, compiler: ast.NewCompiler().WithCapabilities(allowed), facts: facts, rules: map[string]*rule{}, timeLimit: timeLimit}
+	if e.compiler.Compile(map[string]*ast.Module{file: module}); e.compiler.Failed() {
+		return nil, regoProblem(file, e.compiler.Errors)
+	}
+	if _, err := e.reach(e.compiler.Modules[file].Rules); err != nil {
+		return nil, err
+	}
+	e.verdicts, err = lru.New[question, Verdict](maxVerdicts)
+	return e, err
+}
+
+// dotted spells a reference with dots, even around keywords.
+func dotted(ref ast.Ref) string {
+	parts := make([]string, len(ref))
+	for i, part := range ref {
+		parts[i] = strings.Trim(part.String(), `"`)
+	}
+	return strings.Join(parts, ".")
+}
+
+// regoProblem turns the first of OPA's errors into ours.
+func regoProblem(file string, err error) error {
+	p := &problem.Input{File: file, Problem: err.Error(), Remedy: "correct the Rego, which is read as Rego v1"}
+	first, ok := errors.AsType[*ast.Error](err)
+	if all, many := errors.AsType[ast.Errors](err); many && len(all) > 0 {
+		first, ok = all[0], true
+	}
+	if !ok {
+		return p
+	}
+	p.Problem, p.Line = first.Message, 1
+	if first.Location != nil {
+		p.Line = max(first.Location.Row, 1)
+	}
+	if name, ok := strings.CutPrefix(first.Message, "undefined function "); ok && ast.BuiltinMap[name] != nil {
+		p.Problem, p.Remedy = "the built-in "+name+" is not allowed", "use those that docs/policy.md lists; today's date is input.as_of"
+	}
+	return p
+}
+
+// prepare returns the rule of this name, such as "data.docs.decision".
+func (e *engine) prepare(ctx context.Context, name string) (*rule, error) {
+	if r := e.rules[name]; r != nil {
+		return r, nil
+	}
+	var definitions []*ast.Rule
+	ref, err := ast.ParseRef(name)
+	if err == nil && ref.IsGround() {
+		definitions = e.compiler.GetRulesExact(ref)
+	}
+	if len(definitions) == 0 || !decides(definitions[0]) {
+		return nil, fmt.Errorf("%q is not a rule with one value", name)
+	}
+	r, err := e.reach(definitions)
+	if err != nil {
+		return nil, err
+	}
+	// Left to itself, a failing built-in makes its expression undefined, and a
+	// rule that would have excluded the page vanishes.
+	r.name = name
+	r.query, err = rego.New(rego.Compiler(e.compiler), rego.ParsedQuery(ast.NewBody(ast.NewExpr(ast.NewTerm(ref)))),
+		rego.StrictBuiltinErrors(true)).PrepareForEval(ctx)
+	e.rules[name] = r
+	return r, err
+}
+
+func decides(r *ast.Rule) bool { return len(r.Head.Args) == 0 && r.Head.RuleKind() == ast.SingleValue }
+
+func (e *engine) ruleNames() string {
+	names := map[string]bool{}
+	for _, r := range e.compiler.Modules[e.file].Rules {
+		if decides(r) {
+			names[r.Ref().String()] = true
+		}
+	}
+	if len(names) == 0 {
+		return "it has none yet"
+	}
+	return strings.Join(slices.Sorted(maps.Keys(names)), ", ")
+}
+
+// reach finds what some definitions can read, through every rule that they use.
+//
+// It takes each reference at face value, so one to input.facts as a whole, or
+// with a variable key, reads every fact. OPA's dependencies package is finer but
+// loses facts read through a copied variable, which Rego would then see as absent.
+func (e *engine) reach(definitions []*ast.Rule) (*rule, error) {
+	var (
+		r     rule
+		read  = map[string]*fact{}
+		seen  = map[*ast.Rule]bool{}
+		queue = slices.Clone(definitions)
+		err   error
+	)
+	for ; len(queue) > 0 && err == nil; queue = queue[1:] {
+		definition := queue[0]
+		if seen[definition] {
+			continue
+		}
+		seen[definition] = true
+		ast.WalkTerms(definition, func(term *ast.Term) bool {
+			fail := func(what, remedy string) {
+				at := definition.Location
+				if term.Location != nil {
+					at = term.Location
+				}
+				err = &problem.Input{File: e.file, Line: at.Row, Problem: what, Remedy: remedy}
+			}
+			ref, ok := term.Value.(ast.Ref)
+			switch {
+			case !ok || err != nil:
+			case ref.HasPrefix(ast.DefaultRootRef):
+				used := e.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})
+				if queue = append(queue, used...); len(used) == 0 {
+					fail(dotted(ref.ConstantPrefix())+" is not defined", "define it in this file: a policy has no other data")
+				}
+			case !ref.HasPrefix(ast.InputRootRef):
+			case key(ref, 1) == "as_of":
+				r.readsDate = true
+			case key(ref, 1) != "facts":
+				fail("a rule cannot read "+dotted(ref.ConstantPrefix()), "read input.facts.NAME or input.as_of")
+			case len(ref) == 2 || !ref[2].IsGround():
+				maps.Copy(read, e.facts)
+			case e.facts[key(ref, 2)] == nil:
+				fail(dotted(ref[:3])+" is not a declared fact", "declare it under facts in "+File+", with the same spelling")
+			default:
+				read[key(ref, 2)] = e.facts[key(ref, 2)]
+			}
+			return false
+		})
+	}
+	r.facts = slices.SortedFunc(maps.Values(read), func(a, b *fact) int { return strings.Compare(a.name, b.name) })
+	return &r, err
+}
+
+// key returns ref[i] if it is a constant string.
+func key(ref ast.Ref, i int) string {
+	if i >= len(ref) {
+		return ""
+	}
+	s, _ := ref[i].Value.(ast.String)
+	return string(s)
+}

@@ -1,0 +1,65 @@
+package lexical
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+const (
+	// cacheBytes holds the views of 1,000 label sets over 500,000 chunks, and as
+	// much again of postings.
+	cacheBytes = 128 << 20
+	entryBytes = 256 // what an entry costs besides its content
+)
+
+// A cache keeps the most recently used views and postings. Nothing in it goes
+// stale: each entry derives from an owner that never changes.
+type cache struct {
+	mu      sync.Mutex
+	room    int
+	entries *simplelru.LRU[cacheKey, sized]
+}
+
+type cacheKey struct {
+	owner uint64 // from newID
+	name  string
+}
+
+type sized interface{ bytes() int }
+
+var lastID atomic.Uint64
+
+func newID() uint64 { return lastID.Add(1) }
+
+func newCache(room int) *cache {
+	c := &cache{room: room}
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ cacheKey, value sized) { // the size is valid
+		c.room += entryBytes + value.bytes()
+	})
+	return c
+}
+
+// cached returns the entry for key, computing it if need be.
+func cached[T sized](c *cache, key cacheKey, compute func() (T, error)) (T, error) {
+	c.mu.Lock()
+	found, ok := c.entries.Get(key)
+	c.mu.Unlock()
+	if ok {
+		return found.(T), nil
+	}
+	value, err := compute()
+	if err != nil {
+		return value, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key) // another goroutine may have added it
+	c.entries.Add(key, value)
+	for c.room -= entryBytes + value.bytes(); c.room < 0; {
+		c.entries.RemoveOldest()
+	}
+	return value, nil
+}

@@ -1,0 +1,121 @@
+package lexical
+
+import (
+	"encoding/binary"
+	"runtime"
+	"sync"
+
+	index "github.com/blevesearch/bleve_index_api"
+
+	"github.com/cambium-retrieve/retrieve/adapter"
+)
+
+// The fields of a chunk in Bleve. Its text is indexed and never stored.
+const (
+	idField     = "_id"
+	objectField = "object"
+	lengthField = "length"
+	labelField  = "label"
+	textField   = "text"
+
+	labelPrefix = "=" // a label may be empty, and a term may not
+)
+
+// analysisQueue is required by Bleve, though documents reach it analysed.
+var analysisQueue = sync.OnceValue(func() *index.AnalysisQueue { return index.NewAnalysisQueue(1) })
+
+// documents analyses chunks on every core.
+func (l *lexical) documents(chunks []adapter.Chunk) []document {
+	const chunksPerWorker = 64 // fewer are not worth another memo
+	workers := min(runtime.GOMAXPROCS(0), 8, 1+len(chunks)/chunksPerWorker)
+	for len(l.analysers) < workers {
+		l.analysers = append(l.analysers, newAnalyser())
+	}
+	documents := make([]document, len(chunks))
+	var wg sync.WaitGroup
+	for worker, a := range l.analysers[:workers] {
+		wg.Go(func() {
+			for i := worker; i < len(chunks); i += workers {
+				documents[i] = newDocument(&chunks[i], a)
+			}
+		})
+	}
+	wg.Wait()
+	return documents
+}
+
+func newDocument(chunk *adapter.Chunk, a *analyser) document {
+	terms := a.count(chunk.Text)
+	text, length := make(index.TokenFrequencies, len(terms)), 0
+	for _, t := range terms {
+		text[t.text] = frequency(t.count)
+		length += t.count
+	}
+	labels := make(index.TokenFrequencies, len(chunk.Labels))
+	for _, label := range chunk.Labels {
+		labels[labelPrefix+label] = frequency(1)
+	}
+	key := func(name string, value []byte) field {
+		return field{name, index.IndexField | index.StoreField, value, index.TokenFrequencies{string(value): frequency(1)}}
+	}
+	return document{
+		key(idField, chunk.ID[:]),
+		key(objectField, chunk.Object[:]),
+		{name: lengthField, options: index.StoreField, value: binary.LittleEndian.AppendUint32(nil, uint32(length))},
+		{name: labelField, options: index.IndexField, terms: labels},
+		{name: textField, options: index.IndexField, terms: text},
+	}
+}
+
+// Bleve reads only the count of a term's entry, so the usual ones are shared.
+var smallFrequencies = func() (table [64]index.TokenFreq) {
+	for n := range table {
+		table[n].SetFrequency(n)
+	}
+	return table
+}()
+
+func frequency(n int) *index.TokenFreq {
+	if n < len(smallFrequencies) {
+		return &smallFrequencies[n]
+	}
+	f := new(index.TokenFreq)
+	f.SetFrequency(n)
+	return f
+}
+
+// A document is an [index.Document] whose first field is its ID.
+type document [5]field
+
+func (d *document) VisitFields(visit index.FieldVisitor) {
+	for i := range d {
+		visit(&d[i])
+	}
+}
+
+func (d *document) ID() string                               { return string(d[0].value) }
+func (*document) AddIDField()                                {}
+func (*document) Indexed() bool                              { return true }
+func (*document) HasComposite() bool                         { return false }
+func (*document) VisitComposite(index.CompositeFieldVisitor) {}
+func (*document) Size() int                                  { return 0 }
+func (*document) NumPlainTextBytes() uint64                  { return 0 }
+func (*document) StoredFieldsBytes() uint64                  { return 0 }
+
+// A field is an [index.Field] that is already analysed.
+type field struct {
+	name    string
+	options index.FieldIndexingOptions
+	value   []byte
+	terms   index.TokenFrequencies
+}
+
+func (f *field) Name() string                                     { return f.name }
+func (f *field) Options() index.FieldIndexingOptions              { return f.options }
+func (f *field) Value() []byte                                    { return f.value }
+func (f *field) AnalyzedTokenFrequencies() index.TokenFrequencies { return f.terms }
+func (*field) AnalyzedLength() int                                { return 1 } // Bleve's norm, which ranking ignores
+func (*field) Analyze()                                           {}
+func (*field) ArrayPositions() []uint64                           { return nil }
+func (*field) EncodedFieldType() byte                             { return 't' }
+func (*field) NumPlainTextBytes() uint64                          { return 0 }

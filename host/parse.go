@@ -25,6 +25,8 @@ func parseGrants(file string, data []byte) (*grants, error) {
 		var err error
 		if g.expiresAt, err = dates.Instant(n.Text()); err != nil {
 			n.Fail("expires_at: "+err.Error(), "write it as 2030-01-31T00:00:00Z")
+		} else if g.expiresAt.IsZero() { // which would mean no expiry
+			n.Fail("expires_at is a placeholder", "give it a real date, or remove it")
 		}
 	}
 	if top["boundary"].Present() {

@@ -18,13 +18,14 @@ var (
 	dayLayouts = [][]string{
 		{"2006-1-2"}, {"2006/1/2"}, {"2006.1.2"}, {"20060102"},
 		{"2 January 2006"}, {"2 Jan 2006"}, {"January 2 2006"}, {"Jan 2 2006"}, {"2-Jan-2006"},
+		{"2. January 2006"}, {"2006-Jan-2"}, {"2006 January 2"}, {"2006 Jan 2"},
 		{"Monday 2 January 2006"}, {"Mon 2 Jan 2006"}, {"Monday January 2 2006"}, {"Mon Jan 2 2006"},
 		{"1/2/2006", "2/1/2006"}, {"1-2-2006", "2-1-2006"}, {"1.2.2006", "2.1.2006"},
 	}
-	clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM"}
-	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " UTC", " GMT"}
+	clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05PM", "3:04PM"}
+	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT"}
 
-	decoration = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b|([A-Z])\.|(SEP)T\b|,`)
+	decoration = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b|([A-Z])\.|(SEP)T\b\.?|\b(?:OF|AT)\b|,`)
 	clockStart = regexp.MustCompile(`[T ]\d{1,2}:`)
 )
 

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/cambium-retrieve/retrieve/internal/yamlfile"
 )
 
 // Fields is a page's frontmatter. The zero value is empty.
@@ -112,12 +114,5 @@ func plainNode(n *yaml.Node) any {
 		}
 		return members
 	}
-	switch n.ShortTag() {
-	case "!!null", "!!bool", "!!int", "!!float":
-		var v any
-		if n.Decode(&v) == nil {
-			return v
-		}
-	}
-	return n.Value
+	return yamlfile.Scalar(n)
 }

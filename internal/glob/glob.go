@@ -5,6 +5,7 @@ package glob
 import (
 	"errors"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,15 @@ import (
 )
 
 const meta = `*?[{\`
+
+var (
+	gluedStars = regexp.MustCompile(`[^/{,]\*\*|\*\*[^/},]`)
+	// Real names hold brackets and braces, and people paste them as they are.
+	asTyped = []*strings.Replacer{
+		strings.NewReplacer("[", `\[`, "]", `\]`),
+		strings.NewReplacer("[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`),
+	}
+)
 
 // Clean returns a pattern as a [Set] takes it: from the workspace's root, with
 // no leading or trailing slash.
@@ -27,6 +37,13 @@ func Clean(pattern string) (string, error) {
 	if slices.ContainsFunc(strings.Split(pattern, "/"), func(s string) bool { return s == "" || s == "." || s == ".." }) {
 		return "", errors.New(`write it from the workspace's root, as in "docs/**", with no . or .. in it`)
 	}
+	// So would these, or they would match less than was meant.
+	if strings.HasPrefix(pattern, "!") {
+		return "", errors.New("a leading ! does not negate: list it under exclude or denies, or write {!} for the character")
+	}
+	if gluedStars.MatchString(pattern) {
+		return "", errors.New(`put ** between slashes, as in "docs/**/*.md"`)
+	}
 	if !doublestar.ValidatePattern(pattern) {
 		return "", errors.New(`close its brackets and braces, or escape them with \`)
 	}
@@ -36,7 +53,8 @@ func Clean(pattern string) (string, error) {
 // A Set is a set of clean patterns. A pattern matches a path as a glob, and also
 // when it spells out that path or one of its folders. One that ends in a plain
 // name, as **/drafts does, also matches all that is in a folder it matches.
-// Accents match however they are composed. The zero value is empty.
+// Brackets and braces also match themselves, and accents match however they are
+// composed. The zero value is empty.
 type Set struct {
 	literal map[string]bool
 	globs   map[string][]wildcard // by the folder before the first wildcard, with its slash
@@ -63,6 +81,11 @@ func (s *Set) Add(pattern string) {
 			w.rest += "/**" // which matches the name itself too
 		}
 		s.globs[base] = append(s.globs[base], w)
+		for _, escape := range asTyped {
+			if rest := escape.Replace(w.rest); rest != w.rest && !strings.Contains(pattern, `\`) {
+				s.globs[base] = append(s.globs[base], wildcard{pattern, rest})
+			}
+		}
 	}
 }
 

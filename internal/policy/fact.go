@@ -182,6 +182,12 @@ func toBool(raw any) (bool, *flaw) {
 	return false, illTyped(raw, "true or false", "write true or false")
 }
 
+// IsBool reports whether a fact of type bool would accept value.
+func IsBool(value any) bool {
+	_, bad := toBool(value)
+	return bad == nil
+}
+
 func toInt(raw any) (int64, *flaw) {
 	n, err := strconv.ParseInt(scalar(raw), 10, 64)
 	if err != nil || n > maxInt || n < -maxInt {

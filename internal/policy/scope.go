@@ -35,7 +35,7 @@ func parseScope(include, exclude yamlfile.Node) scope {
 			s.include.Add(form)
 			sp.pattern.Add(form)
 		}
-		if slices.ContainsFunc(sp.names, hidden) {
+		if slices.ContainsFunc(sp.names, Hidden) {
 			s.spelling = append(s.spelling, sp)
 		}
 	}
@@ -71,7 +71,7 @@ func (s *scope) admits(path string, test func(*glob.Set) bool) bool {
 		if strings.EqualFold(name, ".git") || strings.EqualFold(name, ".cambium") {
 			return false
 		}
-		if hidden(name) {
+		if Hidden(name) {
 			needed = append(needed, name)
 		}
 	}
@@ -87,7 +87,9 @@ func (s *scope) admits(path string, test func(*glob.Set) bool) bool {
 	return false
 }
 
-func hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
+// Hidden reports whether a file or folder of this name is out of scope unless an
+// include pattern spells it out.
+func Hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "node_modules" }
 
 func lowerExtension(name string) string {
 	ext := path.Ext(name)

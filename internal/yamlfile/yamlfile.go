@@ -209,15 +209,35 @@ func (n Node) Bool(fallback bool) bool {
 	return slices.Contains([]string{"true", "yes"}, n.OneOf("true", "false", "yes", "no"))
 }
 
-// Value returns n as the YAML library decodes it into an interface.
+// Value returns a single value as [Scalar] does, or a list of them as an []any.
 func (n Node) Value() any {
-	var v any
-	if n.Present() {
-		if err := n.node.Decode(&v); err != nil {
-			n.Fail(n.name+" cannot be read: "+err.Error(), "write it as a plain value")
+	var values []any
+	for _, item := range n.List() {
+		if item.node.Kind != yaml.ScalarNode {
+			item.Fail(n.name+" must be a single value or a list of them", "put it in quotes if it holds brackets, or a colon and a space")
+		}
+		values = append(values, Scalar(item.node))
+	}
+	switch {
+	case !n.Present():
+		return nil
+	case n.node.Kind == yaml.SequenceNode:
+		return values
+	}
+	return values[0]
+}
+
+// Scalar returns a scalar node as nil, a bool, a number or else a string. A date
+// stays as it was typed.
+func Scalar(n *yaml.Node) any {
+	switch n.ShortTag() {
+	case "!!null", "!!bool", "!!int", "!!float":
+		var v any
+		if n.Kind == yaml.ScalarNode && n.Decode(&v) == nil {
+			return v
 		}
 	}
-	return v
+	return n.Value
 }
 
 // Item is [Node.Text] for an item of a [Node.List]. It refuses "a, b" typed

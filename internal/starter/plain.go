@@ -1,0 +1,101 @@
+package starter
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+)
+
+// A survey reads this many pages at most, and none larger than this.
+const (
+	surveyPages = 2000
+	surveyBytes = 1 << 20
+)
+
+var extensions = []string{".md", ".markdown", ".mdx"}
+
+// A marker is a frontmatter key that marks a draft by being false. Some folders
+// keep a date under the same key.
+type marker struct {
+	Key           string
+	bools, others int
+}
+
+// HoldsText reports whether most pages give the key something other than true or false.
+func (m *marker) HoldsText() bool { return m.others > m.bools }
+
+// Plain returns a policy and grants that fit a folder of Markdown: every page
+// but the drafts is eligible, and user alone may read them.
+func Plain(t tree.Tree, folderName, user string) ([]File, error) {
+	root, err := t.ReadDir(".")
+	if err != nil {
+		return nil, err
+	}
+	s := survey{tree: t, Corpus: identity(folderName), Exclude: notContent(root), Flags: []*marker{{Key: "published"}, {Key: "publish"}}}
+	s.walk(".", root)
+	return []File{
+		render(policy.File, "plain.yaml", s),
+		render("eligibility.rego", "plain.rego", s),
+		Grants(folderName, user),
+	}, nil
+}
+
+// notContent returns the folders that hold a site generator's templates and output.
+func notContent(root []tree.Entry) []string {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(root, func(e tree.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
+	}
+	switch {
+	case has("hugo.toml") || has("hugo.y") || has("hugo.json") || has("config") && has("content") && has("archetypes"):
+		return []string{"archetypes", "public", "resources", "themes"}
+	case has("docusaurus.config."):
+		return []string{"build"}
+	}
+	return nil
+}
+
+type survey struct {
+	Corpus  string
+	Exclude []string
+	Flags   []*marker
+
+	tree  tree.Tree
+	pages int
+}
+
+// walk passes over what it cannot read, which the first sync then reports.
+func (s *survey) walk(dir string, entries []tree.Entry) {
+	slices.SortFunc(entries, func(a, b tree.Entry) int { return cmp.Compare(a.Name, b.Name) })
+	for _, entry := range entries {
+		switch at := path.Join(dir, entry.Name); {
+		case s.pages == surveyPages:
+			return
+		case policy.Hidden(entry.Name) || slices.Contains(s.Exclude, at):
+		case entry.Kind == tree.Folder:
+			inside, _ := s.tree.ReadDir(at)
+			s.walk(at, inside)
+		case slices.Contains(extensions, strings.ToLower(path.Ext(at))):
+			s.pages++
+			s.count(at)
+		}
+	}
+}
+
+func (s *survey) count(page string) {
+	data, _, _ := s.tree.ReadFile(page, surveyBytes)
+	fields, _ := frontmatter.Parse(page, data)
+	for _, m := range s.Flags {
+		switch value, _ := fields.Lookup(m.Key); {
+		case value == nil || value == "":
+		case policy.IsBool(value):
+			m.bools++
+		default:
+			m.others++
+		}
+	}
+}

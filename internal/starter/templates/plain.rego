@@ -1,0 +1,24 @@
+# A rule sees input.facts, which retrieval.yaml declares, and input.as_of, today's
+# date in UTC. It gives "eligible", "ineligible" or "diagnostic-only", with a reason.
+package retrieval
+
+decision := {"outcome": "ineligible", "reason": "draft"} if {
+	draft
+} else := {"outcome": "eligible", "reason": "not-a-draft"}
+
+draft if input.facts.draft
+
+draft if {
+	some status in input.facts.status
+	lower(status) == "draft"
+}
+{{range .Flags}}
+{{if .HoldsText -}}
+draft if {
+	some value in input.facts.{{.Key}}
+	lower(value) in {"false", "no"}
+}
+{{- else -}}
+draft if not input.facts.{{.Key}}
+{{- end}}
+{{end -}}

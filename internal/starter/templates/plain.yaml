@@ -1,0 +1,31 @@
+# Which pages may be retrieved, and what may be said about them.
+# "cambium-retrieve diagnose" tells why a page is left out.
+schema: cambium-retrieval/v1
+corpus: {{quote .Corpus}} # its identity: keep it when the folder moves
+
+# Dot folders and node_modules are left out unless a pattern spells them out.
+include: ["**/*.md", "**/*.markdown", "**/*.mdx"]
+exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}]
+policy: eligibility.rego
+
+# All that the rules can read. A page is unsupported, and so left out, if a fact
+# has the wrong type, or is missing and has no default.
+facts:
+  draft: {from: frontmatter.draft, type: bool, default: false}
+  status: {from: frontmatter.status, type: list, default: []} # one value, or several
+{{- range .Flags}}
+  {{.Key}}: {from: frontmatter.{{.Key}}, {{if .HoldsText}}type: list, default: []} # text here; false is ill-typed, so left out{{else}}type: bool, default: true}{{end}}
+{{- end}}
+
+# One rule for every page. With class_by: FACT, each class can have its own.
+classes:
+  "*": data.retrieval.decision
+
+# With depends, a page stays eligible only while the pages that it names are.
+# references:
+#   sources: {from: frontmatter.sources, depends: true}
+
+# The most that may be disclosed. grants.yaml narrows it for each principal.
+disclosure:
+  fields: [sources, claims, eligibility, trace]
+  diagnostics: true

@@ -43,7 +43,7 @@ func locate(name string, page []byte) block {
 	first := len(page) - len(bytes.TrimPrefix(page, []byte(bom)))
 	for at := first; at < len(page); {
 		end, next := text.Line(page, at)
-		indent, line := unpad(page[at:end])
+		line := bytes.TrimFunc(page[at:end], invisible)
 		b := block{opening: at, start: next, end: len(page), body: len(page)}
 		switch {
 		case len(line) == 0:
@@ -59,27 +59,29 @@ func locate(name string, page []byte) block {
 				b.language = "yaml"
 			}
 		case line[0] == '{' && jsonStart.Match(line) && slices.Contains(markdown, strings.ToLower(path.Ext(name))):
-			b.language, b.start = "json", at+indent
+			b.language, b.start = "json", at+bytes.IndexByte(page[at:], '{')
 			b.closeObject(page)
 			return b
 		default:
 			return block{body: first}
 		}
-		b.closeFence(page, indent)
+		b.closeFence(page)
 		return b
 	}
 	return block{body: first}
 }
 
-// closeFence finds the closing fence. One indented beyond the opening fence's
-// margin closes the block too, unless it stands within an indented value: to
-// stop there would hide the keys that follow.
-func (b *block) closeFence(page []byte, margin int) {
-	var entry []byte // the last line at the margin
-	inner := 0       // the indent of the first line under it
+// closeFence finds the closing fence. An indented one closes the block too,
+// unless it stands within an indented value: to stop there would hide the keys
+// that follow.
+func (b *block) closeFence(page []byte) {
+	margin := len(page) // the least indent so far
+	var entry []byte    // the last line at the margin
+	inner := 0          // the indent of the first line under it
 	for at := b.start; at < len(page); {
 		end, next := text.Line(page, at)
-		indent, line := unpad(page[at:end])
+		line := bytes.TrimFunc(page[at:end], invisible)
+		indent := end - at - len(bytes.TrimLeft(page[at:end], " \t"))
 		closes := string(line) == b.fence || b.language == "yaml" && string(line) == "..." && indent <= margin
 		switch {
 		case closes && (indent <= margin || indent < inner || inner == 0 && !blockScalar.Match(entry)):
@@ -87,7 +89,7 @@ func (b *block) closeFence(page []byte, margin int) {
 			return
 		case len(line) == 0:
 		case indent <= margin:
-			entry, inner = line, 0
+			margin, entry, inner = indent, line, 0
 		case inner == 0:
 			inner = indent
 		}
@@ -108,12 +110,6 @@ func (b *block) closeObject(page []byte) {
 	if end, next := text.Line(page, b.end); len(bytes.TrimSpace(page[b.end:end])) == 0 {
 		b.body = next
 	}
-}
-
-// unpad strips what cannot be seen from both ends of a line.
-func unpad(line []byte) (indent int, rest []byte) {
-	rest = bytes.TrimLeftFunc(line, invisible)
-	return len(line) - len(rest), bytes.TrimRightFunc(rest, invisible)
 }
 
 func invisible(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' }

@@ -87,7 +87,7 @@ func parseYAML(data []byte) (root any, line int, err error) {
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		line, cause := yamlfile.Cause(err)
+		line, cause := yamlfile.Cause(data, err)
 		return nil, line, errors.New(cause)
 	}
 	node := doc.Content[0]

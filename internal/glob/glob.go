@@ -131,7 +131,7 @@ func (s *Set) Covers(dir string) bool {
 			return true
 		}
 	}
-	return false
+	return s.literal[norm.NFC.String(dir)+"/**"]
 }
 
 // Reaches reports whether a pattern could match something inside the folder dir.

@@ -16,11 +16,10 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 )
 
-// Any other import could change the dialect. Under rego.v2 and
-// future.keywords.not, a negation over an undefined value holds.
+// Any other import could change the dialect. Under rego.v2 and future.keywords.not,
+// which a bare future.keywords brings in, a negation over an undefined value holds.
 var dialectImports = []string{
 	"rego.v1", "future.keywords.contains", "future.keywords.every", "future.keywords.if", "future.keywords.in",
-	"future.keywords",
 }
 
 // An engine is a compiled Rego file, with the rules that the classes name.

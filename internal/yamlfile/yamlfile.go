@@ -12,9 +12,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -41,20 +39,11 @@ type Node struct {
 	line int
 }
 
-var syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// Cause splits a syntax error of the YAML library into its line and the rest.
-func Cause(err error) (line int, cause string) {
-	if at := syntaxError.FindStringSubmatch(err.Error()); at != nil {
-		line, _ = strconv.Atoi(at[1])
-	}
-	return max(line, 1), syntaxError.ReplaceAllString(err.Error(), "")
-}
-
 // Parse returns the root of the one document in data.
 func Parse(file string, data []byte) Node {
 	root := Node{doc: &document{file: file, budget: len(data) + maxAliasedValues}, name: "the file", line: 1}
-	decoder := yaml.NewDecoder(bytes.NewReader(text.Clean(data)))
+	data = text.Clean(data)
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var doc yaml.Node
 		err := decoder.Decode(&doc)
@@ -63,7 +52,7 @@ func Parse(file string, data []byte) Node {
 		}
 		if err != nil {
 			var cause string
-			root.line, cause = Cause(err)
+			root.line, cause = Cause(data, err)
 			root.Fail("not valid YAML: "+cause,
 				"check the indentation, and put quotes around values that start with * or hold a colon")
 			return root
@@ -225,19 +214,6 @@ func (n Node) Value() any {
 		return values
 	}
 	return values[0]
-}
-
-// Scalar returns a scalar node as nil, a bool, a number or else a string. A date
-// stays as it was typed.
-func Scalar(n *yaml.Node) any {
-	switch n.ShortTag() {
-	case "!!null", "!!bool", "!!int", "!!float":
-		var v any
-		if n.Kind == yaml.ScalarNode && n.Decode(&v) == nil {
-			return v
-		}
-	}
-	return n.Value
 }
 
 // Item is [Node.Text] for an item of a [Node.List]. It refuses "a, b" typed

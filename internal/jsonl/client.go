@@ -81,7 +81,7 @@ func (c *Client) connect(ctx context.Context) (err error) {
 		return nil
 	}
 	c.disconnect(0)
-	if c.child, err = start(c.command); err != nil {
+	if c.child, err = start(ctx, c.command); err != nil {
 		return fmt.Errorf("%w: %w", ErrBroken, err)
 	}
 	var answer greeting

@@ -25,11 +25,29 @@ type process struct {
 	stderr tail
 }
 
-func start(command []string) (*process, error) {
-	life, kill := context.WithCancel(context.Background())
+type envKey struct{}
+
+// WithEnv returns a context under which children start with this "NAME=value"
+// added to their environment.
+func WithEnv(ctx context.Context, setting string) context.Context {
+	return context.WithValue(ctx, envKey{}, setting)
+}
+
+// Command returns a child that is killed when ctx is done.
+func Command(ctx context.Context, command []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.WaitDelay = grace
+	if setting, ok := ctx.Value(envKey{}).(string); ok {
+		cmd.Env = append(cmd.Environ(), setting)
+	}
+	return cmd
+}
+
+func start(ctx context.Context, command []string) (*process, error) {
+	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	p := &process{lines: make(chan []byte, 64), kill: kill}
-	cmd := exec.CommandContext(life, command[0], command[1:]...)
-	cmd.Stderr, cmd.WaitDelay = &p.stderr, grace
+	cmd := Command(life, command)
+	cmd.Stderr = &p.stderr
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {

@@ -24,7 +24,7 @@ func ExampleFile() {
 	labels, _ := grants.Label(ctx, evidence, []string{"hr/salary-bands.md"})
 	for _, name := range []string{"alice", "bob", "carl", "olivia", "priya", "eve"} {
 		rights, err := grants.Resolve(ctx, evidence, host.Principal{Name: name}, labels[0])
-		fmt.Println(name, rights, err)
+		fmt.Printf("%s %v %v\n", name, rights, err)
 	}
 	// Output:
 	// alice [] <nil>

@@ -30,7 +30,7 @@ func Clean(pattern string) (string, error) {
 	pattern = strings.Trim(strings.TrimPrefix(norm.NFC.String(pattern), "./"), "/")
 	for i, c := range []byte(pattern) {
 		// A Windows separator would silently match nothing, which in a deny is a leak.
-		if c == '\\' && (i+1 == len(pattern) || !strings.Contains("*?[]{}", pattern[i+1:i+2]) || strings.HasPrefix(pattern[i+1:], "**")) {
+		if c == '\\' && (i+1 == len(pattern) || strings.IndexByte("*?[]{}", pattern[i+1]) < 0 || strings.HasPrefix(pattern[i+1:], "**")) {
 			return "", errors.New(`separate folders with /, and keep \ for escaping one of *?[]{}`)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/dependencies"
 	"github.com/open-policy-agent/opa/v1/rego"
 
 	"github.com/cambium-retrieve/retrieve/internal/problem"
@@ -54,7 +55,7 @@ func compile(file string, source []byte, facts map[string]*fact) (*engine, error
 	if e.compiler.Compile(map[string]*ast.Module{file: module}); e.compiler.Failed() {
 		return nil, regoProblem(file, e.compiler.Errors)
 	}
-	if _, err := e.reach(e.compiler.Modules[file].Rules); err != nil {
+	if err := e.vet(); err != nil {
 		return nil, err
 	}
 	e.verdicts, err = lru.New[question, Verdict](maxVerdicts)
@@ -103,7 +104,7 @@ func (e *engine) prepare(ctx context.Context, name string) (*rule, error) {
 	if len(definitions) == 0 || !decides(definitions[0]) {
 		return nil, fmt.Errorf("%q is not a rule with one value", name)
 	}
-	r, err := e.reach(definitions)
+	r, err := e.reach(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -131,55 +132,47 @@ func (e *engine) ruleNames() string {
 	return strings.Join(slices.Sorted(maps.Keys(names)), ", ")
 }
 
-// reach finds what some definitions can read, through every rule that they use.
-//
-// It takes each reference at face value, so one to input.facts as a whole, or
-// with a variable key, reads every fact. OPA's dependencies package is finer but
-// loses facts read through a copied variable, which Rego would then see as absent.
-func (e *engine) reach(definitions []*ast.Rule) (*rule, error) {
-	var (
-		r     rule
-		read  = map[string]*fact{}
-		seen  = map[*ast.Rule]bool{}
-		queue = slices.Clone(definitions)
-		err   error
-	)
-	for ; len(queue) > 0 && err == nil; queue = queue[1:] {
-		definition := queue[0]
-		if seen[definition] {
+// vet refuses a reference to anything that will never be there, since a negation
+// over it could hold for every page.
+func (e *engine) vet() error {
+	refs, err := dependencies.All(e.compiler.Modules[e.file])
+	for _, ref := range refs {
+		p := &problem.Input{File: e.file, Line: 1}
+		switch ref = ref.ConstantPrefix(); {
+		case ref.HasPrefix(ast.DefaultRootRef) && len(e.compiler.GetRules(ref)) == 0:
+			p.Problem, p.Remedy = dotted(ref)+" is not defined", "define it in this file: a policy has no other data"
+		case !ref.HasPrefix(ast.InputRootRef) || key(ref, 1) == "as_of":
+			continue
+		case key(ref, 1) != "facts":
+			p.Problem, p.Remedy = "a rule cannot read "+dotted(ref), "read input.facts.NAME or input.as_of"
+		case len(ref) > 2 && e.facts[key(ref, 2)] == nil:
+			p.Problem, p.Remedy = dotted(ref[:3])+" is not a declared fact", "declare it under facts in "+File+", with the same spelling"
+		default:
 			continue
 		}
-		seen[definition] = true
-		ast.WalkTerms(definition, func(term *ast.Term) bool {
-			fail := func(what, remedy string) {
-				at := definition.Location
-				if term.Location != nil {
-					at = term.Location
-				}
-				err = &problem.Input{File: e.file, Line: at.Row, Problem: what, Remedy: remedy}
-			}
-			ref, ok := term.Value.(ast.Ref)
-			switch {
-			case !ok || err != nil:
-			case ref.HasPrefix(ast.DefaultRootRef):
-				used := e.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})
-				if queue = append(queue, used...); len(used) == 0 {
-					fail(dotted(ref.ConstantPrefix())+" is not defined", "define it in this file: a policy has no other data")
-				}
-			case !ref.HasPrefix(ast.InputRootRef):
-			case key(ref, 1) == "as_of":
-				r.readsDate = true
-			case key(ref, 1) != "facts":
-				fail("a rule cannot read "+dotted(ref.ConstantPrefix()), "read input.facts.NAME or input.as_of")
-			case len(ref) == 2 || !ref[2].IsGround():
-				maps.Copy(read, e.facts)
-			case e.facts[key(ref, 2)] == nil:
-				fail(dotted(ref[:3])+" is not a declared fact", "declare it under facts in "+File+", with the same spelling")
-			default:
-				read[key(ref, 2)] = e.facts[key(ref, 2)]
-			}
-			return false
-		})
+		if at := ref[len(ref)-1].Location; at != nil {
+			p.Line = at.Row
+		}
+		return p
+	}
+	return err
+}
+
+// reach finds what the rule at ref can read, through every rule that it uses.
+func (e *engine) reach(ref ast.Ref) (*rule, error) {
+	var r rule
+	read := map[string]*fact{}
+	inputs, err := dependencies.Base(e.compiler, ref)
+	for _, input := range inputs {
+		switch {
+		case !input.HasPrefix(ast.InputRootRef):
+		case key(input, 1) == "as_of":
+			r.readsDate = true
+		case len(input) <= 2: // input.facts as a whole, or with a variable key
+			maps.Copy(read, e.facts)
+		default:
+			read[key(input, 2)] = e.facts[key(input, 2)]
+		}
 	}
 	r.facts = slices.SortedFunc(maps.Values(read), func(a, b *fact) int { return strings.Compare(a.name, b.name) })
 	return &r, err

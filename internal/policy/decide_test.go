@@ -109,7 +109,7 @@ endless if { some a in input.facts.a; some b in input.facts.a; some c in input.f
 }
 
 func TestOutcomeText(t *testing.T) {
-	if got := fmt.Sprint([]Outcome{0, Ineligible, DiagnosticOnly, Eligible, 9}); got != "[unsupported ineligible diagnostic-only eligible unsupported]" {
+	if got := fmt.Sprint(Outcome(0), Ineligible, DiagnosticOnly, Eligible, Outcome(9)); got != "unsupported ineligible diagnostic-only eligible unsupported" {
 		t.Error(got)
 	}
 	var o Outcome

@@ -2,6 +2,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,7 +38,25 @@ func Cause(data []byte, err error) (line int, cause string) {
 			return r == utf8.RuneError || unicode.IsControl(r) && !unicode.IsSpace(r)
 		}))
 	}
-	return max(line, 1), cause
+	line = max(line, 1)
+	return line, cause + unseen(data, line)
+}
+
+// unseen names a likely cause that an editor does not show. The library may
+// notice it a line late.
+func unseen(data []byte, line int) string {
+	for at, number := 0, 1; number <= line && at < len(data); number++ {
+		end, next := text.Line(data, at)
+		switch s := data[at:end]; {
+		case number < line-1:
+		case bytes.HasPrefix(bytes.TrimLeft(s, " "), []byte("\t")):
+			return fmt.Sprintf(" (the line is indented with a tab: %.40q)", s)
+		case bytes.ContainsRune(s, '\u00a0'):
+			return fmt.Sprintf(" (there is a no-break space in %.40q)", s)
+		}
+		at = next
+	}
+	return ""
 }
 
 // Scalar returns a scalar node as nil, a bool, a number or else a string. A date

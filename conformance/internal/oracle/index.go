@@ -4,6 +4,7 @@ package oracle
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"unicode"
@@ -67,6 +68,12 @@ func Matches(text, query string) bool {
 	have, want := Words(text), Words(query)
 	return len(want) > 0 && !slices.ContainsFunc(want, func(w string) bool { return !slices.Contains(have, w) })
 }
+
+// SameScore leaves one part in a million for sums that are taken in another order.
+func SameScore(x, y float64) bool { return math.Abs(x-y) <= 1e-6*max(math.Abs(x), math.Abs(y)) }
+
+// Everywhere is a word in every chunk, so that one search reaches them all.
+const Everywhere = "handbook"
 
 // Unembeddable is a word that the suite's embedder fails on.
 const Unembeddable = "unembeddable"

@@ -18,9 +18,6 @@ import (
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
-// everywhere is a word in every chunk, so that one search reaches them all.
-const everywhere = "handbook"
-
 // A bench is one store, and what it should hold.
 type bench struct {
 	*trial.T
@@ -94,7 +91,7 @@ func (b *bench) served(s adapter.Stamp) oracle.Index {
 func (b *bench) audit(rule trial.Rule) {
 	b.inventory(rule, adapter.Selection{All: true})
 	for _, label := range []string{red, blue} {
-		b.search(adapter.Query{Text: everywhere, Labels: []string{label}, Limit: 50})
+		b.search(adapter.Query{Text: oracle.Everywhere, Labels: []string{label}, Limit: 50})
 	}
 }
 
@@ -197,10 +194,7 @@ func (b *bench) compare(asking string, q adapter.Query, visible []adapter.Chunk,
 		key = append(key, c.ID[:]...)
 	}
 	if before, ok := b.answers[string(key)]; ok && len(before)+len(hits) > 0 {
-		// One part in a million is left for sums that are taken in another order.
-		same := slices.EqualFunc(before, hits, func(x, y adapter.Hit) bool {
-			return x.ID == y.ID && math.Abs(x.Score-y.Score) <= 1e-6*max(math.Abs(x.Score), math.Abs(y.Score))
-		})
+		same := slices.EqualFunc(before, hits, func(x, y adapter.Hit) bool { return x.ID == y.ID && oracle.SameScore(x.Score, y.Score) })
 		b.Expect(trial.Isolates, same, "as before, when the same chunks were visible: "+b.hits(before), "%s returned %s", asking, b.hits(hits))
 	}
 	b.answers[string(key)] = slices.Clone(hits)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
+	"github.com/cambium-retrieve/retrieve/conformance/internal/oracle"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/trial"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -72,7 +73,7 @@ func apart(labels ...string) []step {
 
 var findEach = newStep("search for each chunk's own words", func(b *bench) {
 	for _, c := range b.want.Visible([]string{red}) {
-		words := strings.TrimSuffix(c.Text, " "+everywhere)
+		words := strings.TrimSuffix(c.Text, " "+oracle.Everywhere)
 		hits := b.search(adapter.Query{Text: words, Labels: []string{red}, Limit: 3})
 		b.Expect(trial.FindsItself, slices.ContainsFunc(hits, func(h adapter.Hit) bool { return h.ID == c.ID }),
 			b.name(c.ID)+" among the first three hits", "the search for %q returned %s", words, b.hits(hits))
@@ -98,7 +99,7 @@ func crowd(parts ...part) step {
 			jobs = append(jobs, func() {
 				for i := range share {
 					a := &share[i]
-					a.query = adapter.Query{Text: everywhere, Labels: []string{[]string{red, blue}[i%2]}, Limit: 20}
+					a.query = adapter.Query{Text: oracle.Everywhere, Labels: []string{[]string{red, blue}[i%2]}, Limit: 20}
 					a.result, a.err = b.store.Search(b.Ctx, a.query)
 				}
 			})

@@ -38,7 +38,7 @@ func (b *bench) chunk(name string, labels []string) adapter.Chunk {
 	return adapter.Chunk{
 		Entry:    adapter.Entry{ID: b.identify("chunk", name), Object: b.identify("page", parts[0]), Labels: labels},
 		Headings: parts[1 : len(parts)-1],
-		Text:     parts[len(parts)-1] + " " + everywhere,
+		Text:     parts[len(parts)-1] + " " + oracle.Everywhere,
 	}
 }
 

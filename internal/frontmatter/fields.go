@@ -16,6 +16,9 @@ type Fields struct {
 	root any // a *yaml.Node, converted only where it is looked up, or a map[string]any
 }
 
+// Of returns the fields that another parser has read.
+func Of(members map[string]any) Fields { return Fields{members} }
+
 // Lookup returns the value of a dotted name, or nil if it is absent. Keys match
 // in any letter case, and it is an error if two do.
 //

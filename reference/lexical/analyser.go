@@ -81,7 +81,8 @@ func (a *analyser) learn(word string) (terms []*term) {
 func queryTerms(text string) []string {
 	var terms []string
 	for word := range words(text) {
-		terms = slices.AppendSeq(terms, termsOf(word))
+		// Terms become keys of the cache, where they must not pin a long query.
+		terms = slices.AppendSeq(terms, termsOf(strings.Clone(word)))
 	}
 	slices.Sort(terms)
 	return slices.Compact(terms)

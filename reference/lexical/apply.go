@@ -1,6 +1,7 @@
 package lexical
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/blevesearch/bleve/v2/index/scorch/mergeplan"
 	index "github.com/blevesearch/bleve_index_api"
 	"github.com/go-json-experiment/json"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
 )
@@ -29,7 +31,7 @@ var mergePolicy = mergeplan.MergePlanOptions{
 	ReclaimDeletesWeight: 2,
 }
 
-// pileUp is how many batches of one sync may pass without a merge.
+// pileUp is how many segments may be due for merging before a sync has ended.
 const pileUp = 16
 
 func (l *lexical) Apply(ctx context.Context, batch adapter.Batch) error {
@@ -52,68 +54,56 @@ func (l *lexical) Apply(ctx context.Context, batch adapter.Batch) error {
 			return err
 		}
 	}
-	base := s.head
-	if batch.Index != s.Index {
-		base = head{}
-	}
-	documents := l.documents(batch.Put)
-	if !batch.More {
-		l.analysers = nil
+	w := writer{store: l.store, batch: batch, shards: l.shards(batch)}
+	if batch.Index == s.Index {
+		w.base = s.head
 	}
 	defer l.store.sweep()
-	var next head
-	if err := guard(func() (err error) { next, err = l.store.write(ctx, base, batch, documents); return err }); err != nil {
+	if err := guard(func() error { return w.write(ctx) }); err != nil {
+		// Bleve does not say whether damage was the cause.
 		return errors.Join(fmt.Errorf("writing the lexical index: %w", err), s.verify())
 	}
-	return l.store.publish(next)
+	return nil
 }
 
-// write makes the generation that follows base, and returns its head.
-func (s store) write(ctx context.Context, base head, batch adapter.Batch, documents []document) (head, error) {
-	generation, err := s.fork(base)
-	if err != nil {
-		return head{}, err
-	}
-	stamp, err := json.Marshal(batch.Stamp)
-	if err != nil {
-		return head{}, err
-	}
-	changes := index.NewBatch()
-	for _, id := range batch.Delete {
-		changes.Delete(string(id[:]))
-	}
-	for i := range documents {
-		changes.Update(&documents[i])
-	}
-	changes.SetInternal(stampKey, stamp)
-	changes.SetInternal(generationKey, []byte(generation))
+// A writer makes and publishes the generation that follows base.
+type writer struct {
+	store  store
+	base   head
+	batch  adapter.Batch
+	shards []shard
 
-	w := writer{dir: s.path(generation), base: base}
-	names, err := w.run(ctx, changes, batch.More)
-	if err != nil {
-		return head{}, err
+	generation string
+	bleve      *scorch.Scorch
+}
+
+func (w *writer) dir() string { return w.store.path(w.generation) }
+
+func (w *writer) write(ctx context.Context) (err error) {
+	if w.generation, err = w.store.fork(w.base); err != nil {
+		return err
 	}
-	next := head{Generation: generation}
+	names, err := w.change(ctx)
+	if err != nil {
+		return err
+	}
+	next := head{Generation: w.generation}
 	for _, name := range names {
 		f, ok := w.inherited(name)
 		if !ok {
-			if f, err = seal(s.path(generation, name)); err != nil {
-				return head{}, err
+			if f, err = seal(filepath.Join(w.dir(), name)); err != nil {
+				return err
 			}
 		}
 		next.Segments = append(next.Segments, f)
 	}
-	if next.Root, err = seal(s.path(generation, rootName)); err != nil {
-		return head{}, err
+	if next.Root, err = seal(filepath.Join(w.dir(), rootName)); err != nil {
+		return err
 	}
-	return next, errors.Join(w.prune(names), syncDir(w.dir), ctx.Err())
-}
-
-// A writer has Bleve change a generation that is not yet published.
-type writer struct {
-	dir   string
-	base  head
-	bleve *scorch.Scorch
+	if err := errors.Join(w.prune(names), syncDir(w.dir())); err != nil {
+		return err
+	}
+	return w.store.publish(next)
 }
 
 // Bleve retries failed background work for ever, and tells only a callback that
@@ -130,26 +120,41 @@ func init() {
 	}
 }
 
-// run applies changes, and returns the names of the segments that remain.
-func (w *writer) run(ctx context.Context, changes *index.Batch, more bool) (names []string, err error) {
+// change has Bleve apply the batch, and returns the names of the segments that result.
+func (w *writer) change(ctx context.Context) (names []string, err error) {
+	stamp, err := json.Marshal(w.batch.Stamp)
+	if err != nil {
+		return nil, err
+	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	aborts.Store(w.dir, abort)
-	defer aborts.Delete(w.dir)
+	aborts.Store(w.dir(), abort)
+	defer aborts.Delete(w.dir())
 
-	w.bleve, err = openBleve(w.dir, w.base.Generation, map[string]any{
+	w.bleve, err = openBleve(w.dir(), w.base.Generation, map[string]any{
 		"asyncErrorCallbackName": abortCallback,
 		// Closing would cut a background merge short, so none is ever due.
 		"scorchMergePlanOptions": map[string]any{"MaxSegmentSize": 1},
+		// Nor are shards merged on their way to the disk.
+		"scorchPersisterOptions": map[string]any{"MemoryPressurePauseThreshold": 0},
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, w.bleve.Close()) }()
-	if err := w.bleve.Batch(changes); err != nil {
+	var shards errgroup.Group
+	for _, s := range w.shards {
+		shards.Go(func() error {
+			changes := s.changes()
+			changes.SetInternal(stampKey, stamp)
+			changes.SetInternal(generationKey, []byte(w.generation))
+			return guard(func() error { return w.bleve.Batch(changes) })
+		})
+	}
+	if err := shards.Wait(); err != nil {
 		return nil, err
 	}
-	if err := w.merge(ctx, more); err != nil {
+	if err := w.merge(ctx); err != nil {
 		return nil, err
 	}
 	root := rootOf(w.bleve)
@@ -160,7 +165,7 @@ func (w *writer) run(ctx context.Context, changes *index.Batch, more bool) (name
 	return names, context.Cause(ctx)
 }
 
-func (w *writer) merge(ctx context.Context, more bool) error {
+func (w *writer) merge(ctx context.Context) error {
 	root := rootOf(w.bleve)
 	defer root.Close()
 	var segments []mergeplan.Segment
@@ -175,13 +180,13 @@ func (w *writer) merge(ctx context.Context, more bool) error {
 	for _, task := range plan.Tasks {
 		due = append(due, task.Segments...)
 	}
-	if len(due) == 0 || more && len(due) < pileUp {
+	if len(due) == 0 || w.batch.More && len(due) < pileUp {
 		return nil
 	}
 	// Merging a damaged segment would give its content a good checksum.
 	for _, segment := range due {
 		if f, ok := w.inherited(fileName(segment.(*scorch.SegmentSnapshot))); ok {
-			if err := f.verifyIn(w.dir); err != nil {
+			if err := f.verifyIn(w.dir()); err != nil {
 				return err
 			}
 		}
@@ -192,7 +197,10 @@ func (w *writer) merge(ctx context.Context, more bool) error {
 	case <-ctx.Done(): // closing the index ends the merge
 		return context.Cause(ctx)
 	case err := <-merged:
-		return errors.Join(err, w.bleve.Batch(index.NewBatch())) // which waits until the merge is on disk
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+			return err
+		}
+		return w.bleve.Batch(index.NewBatch()) // which waits until the merge is on disk
 	}
 }
 
@@ -206,10 +214,10 @@ func (w *writer) inherited(name string) (file, bool) {
 
 // prune deletes the segments that Bleve was closed too soon to delete.
 func (w *writer) prune(keep []string) error {
-	entries, err := os.ReadDir(w.dir)
+	entries, err := os.ReadDir(w.dir())
 	for _, entry := range entries {
 		if name := entry.Name(); name != rootName && !slices.Contains(keep, name) {
-			_ = os.Remove(filepath.Join(w.dir, name)) // or else it goes with its generation
+			_ = os.Remove(filepath.Join(w.dir(), name)) // or else it goes with its generation
 		}
 	}
 	return err

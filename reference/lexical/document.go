@@ -8,6 +8,7 @@ import (
 	index "github.com/blevesearch/bleve_index_api"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
+	"github.com/cambium-retrieve/retrieve/digest"
 )
 
 // The fields of a chunk in Bleve. Its text is indexed and never stored.
@@ -24,27 +25,52 @@ const (
 // analysisQueue is required by Bleve, though documents reach it analysed.
 var analysisQueue = sync.OnceValue(func() *index.AnalysisQueue { return index.NewAnalysisQueue(1) })
 
-// documents analyses chunks on every core.
-func (l *lexical) documents(chunks []adapter.Chunk) []document {
-	const chunksPerWorker = 64 // fewer are not worth another memo
-	workers := min(runtime.GOMAXPROCS(0), 8, 1+len(chunks)/chunksPerWorker)
-	for len(l.analysers) < workers {
-		l.analysers = append(l.analysers, newAnalyser())
-	}
-	documents := make([]document, len(chunks))
-	var wg sync.WaitGroup
-	for worker, a := range l.analysers[:workers] {
-		wg.Go(func() {
-			for i := worker; i < len(chunks); i += workers {
-				documents[i] = newDocument(&chunks[i], a)
-			}
-		})
-	}
-	wg.Wait()
-	return documents
+// minShard is safely too many chunks to be merged with others.
+const minShard = 7000
+
+// A shard is the share of a batch that becomes one segment. Bleve builds a
+// segment on one core, so a large batch is divided, by ID.
+type shard struct {
+	delete   []digest.Digest
+	put      []*adapter.Chunk
+	analyser *analyser
 }
 
-func newDocument(chunk *adapter.Chunk, a *analyser) document {
+func (l *lexical) shards(batch adapter.Batch) []shard {
+	shards := make([]shard, max(1, min(runtime.GOMAXPROCS(0), len(batch.Put)/minShard)))
+	for i := range shards {
+		if i == len(l.analysers) {
+			l.analysers = append(l.analysers, newAnalyser())
+		}
+		shards[i].analyser = l.analysers[i]
+	}
+	if !batch.More {
+		l.analysers = nil
+	}
+	for _, id := range batch.Delete {
+		s := &shards[int(id[0])%len(shards)]
+		s.delete = append(s.delete, id)
+	}
+	for i, chunk := range batch.Put {
+		s := &shards[int(chunk.ID[0])%len(shards)]
+		s.put = append(s.put, &batch.Put[i])
+	}
+	return shards
+}
+
+// changes analyses the shard. In Bleve too, the last word on an ID stands.
+func (s shard) changes() *index.Batch {
+	changes := index.NewBatch()
+	for _, id := range s.delete {
+		changes.Delete(string(id[:]))
+	}
+	for _, chunk := range s.put {
+		changes.Update(newDocument(chunk, s.analyser))
+	}
+	return changes
+}
+
+func newDocument(chunk *adapter.Chunk, a *analyser) *document {
 	terms := a.count(chunk.Text)
 	text, length := make(index.TokenFrequencies, len(terms)), 0
 	for _, t := range terms {
@@ -58,7 +84,7 @@ func newDocument(chunk *adapter.Chunk, a *analyser) document {
 	key := func(name string, value []byte) field {
 		return field{name, index.IndexField | index.StoreField, value, index.TokenFrequencies{string(value): frequency(1)}}
 	}
-	return document{
+	return &document{
 		key(idField, chunk.ID[:]),
 		key(objectField, chunk.Object[:]),
 		{name: lengthField, options: index.StoreField, value: binary.LittleEndian.AppendUint32(nil, uint32(length))},

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -100,6 +101,30 @@ func TestSmallUpdatesLeaveStoreSmall(t *testing.T) {
 	defer s.release()
 	if s.head.Root.Size > 256<<10 {
 		t.Errorf("%s has grown to %d bytes", rootName, s.head.Root.Size)
+	}
+}
+
+func TestLargeBatchKeepsItsOrder(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	l, batch := open(t, t.TempDir()), batchOf(2)
+	put(t, l, 1, "old 1", "old 2", "old 3", "old 4")
+	for _, text := range []string{"old 1", "old 2", "old 3"} {
+		batch.Delete = append(batch.Delete, id(text))
+	}
+	for i := range 2*minShard + 100 {
+		c := passage("final", "staff")
+		if c.ID = id(i % (2 * minShard)); i < 100 { // these are put again at the end
+			c.Text = "draft"
+		}
+		batch.Put, batch.Delete = append(batch.Put, c), append(batch.Delete, c.ID)
+	}
+	check(t, l.Apply(t.Context(), batch))
+	expect(t, l, stamp(2), "old", 1)
+	expect(t, l, stamp(2), "draft", 0)
+	expect(t, l, stamp(2), "final", 1000)
+	_, summary, err := inventory(l, adapter.Selection{})
+	if n := segmentsOf(t, l); err != nil || summary.Total != 2*minShard+1 || n != 3 {
+		t.Errorf("%d chunks in %d segments: %v", summary.Total, n, err)
 	}
 }
 

@@ -184,7 +184,9 @@ func openBleve(dir, generation string, config map[string]any) (*scorch.Scorch, e
 	if err != nil {
 		return nil, err
 	}
-	if err := opened.Open(); err != nil {
+	if err := guard(opened.Open); errors.Is(err, adapter.ErrDamaged) {
+		return nil, errors.Join(err, opened.Close()) // a panic leaves it open
+	} else if err != nil {
 		return nil, fmt.Errorf("opening the lexical index: %w", err)
 	}
 	bleve := opened.(*scorch.Scorch)

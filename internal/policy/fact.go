@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cambium-retrieve/retrieve/internal/dates"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
 )
 
 // maxInt is the largest integer that every JSON reader holds exactly.
@@ -29,7 +30,8 @@ type flaw struct{ reason, what, remedy string }
 func (f *fact) read(source func(from string) (any, error)) (any, *Verdict) {
 	raw, err := source(f.from)
 	if err != nil {
-		return nil, f.refuse(&flaw{FactAmbiguous, "is ambiguous: " + err.Error(), "give it one value"})
+		what, remedy := explain(err, "give it one value")
+		return nil, f.refuse(&flaw{FactAmbiguous, "is ambiguous: " + what, remedy})
 	}
 	value, bad := f.convert(raw)
 	switch {
@@ -41,6 +43,14 @@ func (f *fact) read(source func(from string) (any, error)) (any, *Verdict) {
 		return f.fallback, nil
 	}
 	return nil, f.refuse(&flaw{FactMissing, "is missing", "add it, or give the fact a default in " + File})
+}
+
+// explain splits an owner's error into what is wrong and its remedy, if it has one.
+func explain(err error, otherwise string) (what, remedy string) {
+	if input, ok := errors.AsType[*problem.Input](err); ok {
+		return input.Problem, input.Remedy
+	}
+	return err.Error(), otherwise
 }
 
 func (f *fact) refuse(bad *flaw) *Verdict {

@@ -29,7 +29,8 @@ func parseFrom(n yamlfile.Node, check func(string) error) string {
 	if slices.Contains(strings.Split(from, "."), "") {
 		n.Fail(fmt.Sprintf("%q is not a source", n.Text()), "write its owner and its name, as in frontmatter.status")
 	} else if err := check(from); err != nil {
-		n.Fail(fmt.Sprintf("from is %q: %v", n.Text(), err), "name another source, such as frontmatter.status")
+		what, remedy := explain(err, "name another source, such as frontmatter.status")
+		n.Fail(fmt.Sprintf("from is %q: %s", n.Text(), what), remedy)
 	}
 	return from
 }

@@ -256,7 +256,7 @@ func TestCacheStaysWithinItsRoom(t *testing.T) {
 		})
 		check(t, err)
 	}
-	for _, name := range strings.Fields("a b c a d a b") { // d evicts b
+	for name := range strings.FieldsSeq("a b c a d a b") { // d evicts b
 		get(name, 100)
 	}
 	if computed != 5 || c.entries.Len() != 3 {

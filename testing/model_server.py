@@ -9,11 +9,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer, Truncation
-
 from loopback import serve_until_orphaned
+from tokenizers import Tokenizer, Truncation
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256  # what the model was trained on

@@ -17,13 +17,12 @@ from typing import Any
 import grpc
 import qdrant_edge as edge
 from google.protobuf.message_factory import GetMessageClass
+from loopback import serve_until_orphaned
 from qdrant_client import grpc as pb
 from qdrant_client.conversions.conversion import grpc_to_payload, payload_to_grpc
 from qdrant_client.grpc import collections_service_pb2, points_service_pb2, qdrant_pb2
 
-from loopback import serve_until_orphaned
-
-Message = Any  # a protobuf message; the stubs re-export them without types
+Message = Any  # a protobuf message, of the type that the service gives each call
 
 
 class RefusalError(Exception):
@@ -82,11 +81,9 @@ def with_payload(message: Message) -> Any:
     )
 
 
-def found(point: Any) -> dict[str, Any]:
-    return {
-        "id": point_id_message(point.id),
-        "payload": payload_to_grpc(point.payload or {}),
-    }
+def found(kind: Message, point: Any, **more: float) -> Message:
+    payload = payload_to_grpc(point.payload or {})
+    return kind(id=point_id_message(point.id), payload=payload, **more)
 
 
 class Bridge:
@@ -148,12 +145,13 @@ class Bridge:
 
     def collections_List(self, _: Message) -> Message:
         return pb.ListCollectionsResponse(
-            collections=[{"name": name} for name in self.shards]
+            collections=[pb.CollectionDescription(name=name) for name in self.shards]
         )
 
     def collections_ListAliases(self, _: Message) -> Message:
         pairs = [
-            {"alias_name": a, "collection_name": c} for a, c in self.aliases.items()
+            pb.AliasDescription(alias_name=a, collection_name=c)
+            for a, c in self.aliases.items()
         ]
         return pb.ListAliasesResponse(aliases=pairs)
 
@@ -203,11 +201,13 @@ class Bridge:
         records = self.shard(request).retrieve(
             ids, with_payload(request.with_payload), False
         )
-        return pb.GetResponse(result=[found(r) for r in records])
+        return pb.GetResponse(result=[found(pb.RetrievedPoint, r) for r in records])
 
     def points_Count(self, request: Message) -> Message:
         count = edge.CountRequest(request.exact, engine_filter(request.filter))
-        return pb.CountResponse(result={"count": self.shard(request).count(count)})
+        return pb.CountResponse(
+            result=pb.CountResult(count=self.shard(request).count(count))
+        )
 
     def points_Scroll(self, request: Message) -> Message:
         scroll = edge.ScrollRequest(
@@ -220,7 +220,8 @@ class Bridge:
         records, after = self.shard(request).scroll(scroll)
         offset = None if after is None else point_id_message(after)
         return pb.ScrollResponse(
-            result=[found(r) for r in records], next_page_offset=offset
+            result=[found(pb.RetrievedPoint, r) for r in records],
+            next_page_offset=offset,
         )
 
     def points_Query(self, request: Message) -> Message:
@@ -228,11 +229,13 @@ class Bridge:
 
     def points_QueryBatch(self, request: Message) -> Message:
         shard = self.shard(request)
-        results = [{"result": self.query(shard, q)} for q in request.query_points]
+        results = [
+            pb.BatchResult(result=self.query(shard, q)) for q in request.query_points
+        ]
         return pb.QueryBatchResponse(result=results)
 
     @staticmethod
-    def query(shard: edge.EdgeShard, request: Message) -> list[dict[str, Any]]:
+    def query(shard: edge.EdgeShard, request: Message) -> list[Message]:
         nearest = None
         if request.HasField("query"):
             nearest = edge.Query.Nearest(
@@ -245,7 +248,7 @@ class Bridge:
             with_payload=with_payload(request.with_payload),
             params=edge.SearchParams(exact=request.params.exact),
         )
-        return [found(p) | {"score": p.score} for p in shard.query(query)]
+        return [found(pb.ScoredPoint, p, score=p.score) for p in shard.query(query)]
 
 
 def handler(

@@ -119,7 +119,16 @@ func (p *pair) Conformance() attest.Conformance {
 // Apply keeps the legs on one build. In a rebuild, a leg may show the new build
 // at its first batch or only at its last; once one shows it, so must the other.
 func (p *pair) Apply(ctx context.Context, batch adapter.Batch) error {
-	err := p.both(func(_ int, leg adapter.Adapter) error { return leg.Apply(ctx, batch) })
+	var took [2]bool
+	err := p.both(func(i int, leg adapter.Adapter) error {
+		err := leg.Apply(ctx, batch)
+		took[i] = err == nil
+		return err
+	})
+	if errors.Is(err, adapter.ErrOutOfOrder) && took[0] != took[1] {
+		// The pair reports the earlier watermark, so every retry would end here.
+		return fmt.Errorf("%w: one leg has moved past a batch that the other took", adapter.ErrDamaged)
+	}
 	if err != nil || !batch.More {
 		return err
 	}

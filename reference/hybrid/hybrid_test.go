@@ -122,7 +122,7 @@ func TestDriftInEitherLegShows(t *testing.T) {
 					return nil
 				})
 				must(t, err)
-				if labels[id("violin")] != "staff" || labels[id(c.chunk)] != "cambium-hybrid: the legs disagree" || summary.Total != c.total {
+				if labels[id("violin")] != "staff" || !strings.HasSuffix(labels[id(c.chunk)], "the legs disagree") || summary.Total != c.total {
 					t.Errorf("listed %v, in a total of %d", labels, summary.Total)
 				}
 				summary, err = pair.Inventory(t.Context(), adapter.Selection{}, nil)
@@ -161,6 +161,16 @@ func TestOneLegFails(t *testing.T) {
 		if got, _ := pair.Search(t.Context(), otters); got.Stamp != (adapter.Stamp{}) || !errors.Is(err, adapter.ErrDamaged) {
 			t.Errorf("with a leg lost, search gave %v and inventory %v", got, err)
 		}
+	}
+}
+
+func TestLegsThatHaveDivergedAreDamaged(t *testing.T) {
+	pair, legs := newPair(t)
+	must(t, pair.Apply(t.Context(), batch(2, "staff", "otter")))
+	must(t, legs[0].Apply(t.Context(), batch(9, "staff")))
+	late, between := pair.Apply(t.Context(), batch(1, "staff")), pair.Apply(t.Context(), batch(3, "staff"))
+	if !errors.Is(late, adapter.ErrOutOfOrder) || errors.Is(late, adapter.ErrDamaged) || !errors.Is(between, adapter.ErrDamaged) {
+		t.Errorf("a batch late for both legs gave %v, and one late for one gave %v", late, between)
 	}
 }
 

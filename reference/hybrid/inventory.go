@@ -9,7 +9,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/digest"
 )
 
-// disputed stands for the labels of a chunk that the legs do not hold alike. No
+// disputed is added to the labels of a chunk that the legs do not hold alike. No
 // manifest expects it, so the sync puts the chunk again or deletes it, in both.
 const disputed = "cambium-hybrid: the legs disagree"
 
@@ -18,7 +18,7 @@ func (p *pair) Inventory(ctx context.Context, selection adapter.Selection, visit
 	visited := 0
 	report := func(entry adapter.Entry, agreed bool) error {
 		if !agreed {
-			entry.Labels = []string{disputed}
+			entry.Labels = append(slices.Clip(entry.Labels), disputed)
 		}
 		visited++
 		return visit(entry)

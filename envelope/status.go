@@ -56,6 +56,7 @@ const (
 	NoReadBack          Reason = "no-read-back"          // the index was never synced, or the hits are an outside retriever's
 	ReadBackExpired     Reason = "read-back-expired"     // the last full read-back is too old, or lies in the future
 	IndexReplaced       Reason = "index-replaced"        // the index is not the one that was read back
+	IndexDamaged        Reason = "index-damaged"         // the index cannot be read
 	NoConformanceRecord Reason = "no-conformance-record" // the adapter or the Host has not passed the suite in this mode
 )
 
@@ -64,7 +65,9 @@ const (
 	UnknownPrincipal    Reason = "unknown-principal"    // the Host has no evidence about the caller
 	EvidenceExpired     Reason = "evidence-expired"     // the Host's evidence is past its expiry
 	EvidenceUnavailable Reason = "evidence-unavailable" // the Host failed, or answered in part
+	NotAuthorised       Reason = "not-authorised"       // the caller lacks the right that this call needs
 	ModeUnsupported     Reason = "mode-unsupported"     // the index cannot enforce this mode for this caller
 	GovernanceInvalid   Reason = "governance-invalid"   // the governed state is unknown, inconsistent or not vouched for
+	WorkspaceUnreadable Reason = "workspace-unreadable" // a folder cannot be listed, or the disk failed
 	MidWrite            Reason = "mid-write"            // the governed state is being written
 )

@@ -1,0 +1,175 @@
+package corpus
+
+import (
+	"context"
+	"sync"
+
+	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/chunk"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+	"github.com/cambium-retrieve/retrieve/internal/watch"
+	"github.com/cambium-retrieve/retrieve/manifest"
+)
+
+// A Labeller returns the Host's labels for each path, sorted and distinct.
+type Labeller func(ctx context.Context, paths []string) ([][]string, error)
+
+// Inputs are what an observation needs besides the workspace.
+type Inputs struct {
+	AsOf          string // YYYY-MM-DD
+	Label         Labeller
+	LabelRevision digest.Digest
+}
+
+// An Observer follows one workspace. Only [Observer.Suspect] may be called
+// while another of its methods runs.
+type Observer struct {
+	tree    tree.Tree
+	watcher *watch.Watcher
+	// Candidate, if set before the first call, stands in for the policy's folder.
+	Candidate tree.Tree
+
+	owner     owner
+	policy    *policy.Policy
+	policyDir string
+	corpus    *Corpus
+	mustScan  bool
+	linked    map[string]tree.Stamp // hard-linked pages, whose edits raise no event
+
+	mu       sync.Mutex
+	suspects map[string]bool
+}
+
+// NewObserver returns an observer of t. With a nil watcher, every observation
+// lists every folder.
+func NewObserver(t tree.Tree, watcher *watch.Watcher) *Observer {
+	return &Observer{tree: t, watcher: watcher, mustScan: true, linked: map[string]tree.Stamp{}}
+}
+
+// Name returns the corpus's name, reading nothing but the policy.
+func (o *Observer) Name(ctx context.Context) (string, error) {
+	if err := o.loadPolicy(ctx); err != nil {
+		return "", err
+	}
+	return o.policy.Corpus, nil
+}
+
+func (o *Observer) loadPolicy(ctx context.Context) error {
+	dir, check, err := o.locatePolicy()
+	if err != nil {
+		return err
+	}
+	from := o.tree
+	if o.Candidate != nil {
+		from, dir = o.Candidate, "."
+	}
+	if o.policy != nil && o.policyDir == dir && o.policy.Fresh(from) {
+		return nil
+	}
+	p, err := policy.Load(ctx, from, dir, check)
+	if err == nil {
+		o.policy, o.policyDir = p, dir
+	}
+	return err
+}
+
+// Resume starts from a corpus that an earlier process observed.
+func (o *Observer) Resume(c *Corpus) { o.corpus = c }
+
+// Suspect has the next observation read a page again, whatever its stamp says.
+func (o *Observer) Suspect(path string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.suspects == nil {
+		o.suspects = map[string]bool{}
+	}
+	o.suspects[path] = true
+}
+
+func (o *Observer) takeSuspects() map[string]bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	suspects := o.suspects
+	o.suspects = nil
+	if suspects == nil {
+		return map[string]bool{}
+	}
+	return suspects
+}
+
+// Observe returns the workspace as it is now. While nothing changes, it returns
+// the same pointer.
+func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
+	if err := o.observeOwner(); err != nil {
+		return nil, err
+	}
+	owner := o.owner
+	if err := o.loadPolicy(ctx); err != nil {
+		return nil, err
+	}
+	basis := Basis{
+		Reading: canon.List(nil).Text(CacheFormat).Text(chunk.ID).Digest(o.policy.ID).Digest(owner.Key()).Sum(),
+		Labels:  in.LabelRevision,
+	}
+	if o.policy.ReadsDate {
+		basis.AsOf = in.AsOf
+	}
+	old := o.corpus
+	if old == nil || old.Basis.Reading != basis.Reading {
+		old, o.mustScan = o.blank(basis), true
+	}
+	suspects := o.takeSuspects()
+	l := o.changes(suspects)
+	if l == &noChanges && basis == old.Basis {
+		return old, nil
+	}
+
+	o.mustScan = true // the events are spent, so a failure from here on must not forget them
+	if l == nil {
+		var err error
+		if l, err = o.scan(ctx, suspects); err != nil {
+			return nil, err
+		}
+	}
+	root := old.Root
+	root.Basis = basis
+	d := &draft{reader: reader{o.tree, o.policy, owner, in.AsOf}, old: old}
+	c, err := d.update(ctx, root, l, in.Label)
+	if err == nil {
+		err = o.observeOwner()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if o.owner.Key() != owner.Key() {
+		return nil, problem.Unsupportedf(envelope.MidWrite, "the governed state changed while it was read; try again")
+	}
+	if c.Equal(old) {
+		c = old
+	}
+	o.corpus, o.mustScan = c, false
+	return c, nil
+}
+
+// blank returns a corpus with no pages, under the present policy and owner.
+func (o *Observer) blank(basis Basis) *Corpus {
+	standards, profile := o.owner.Identity(o.policy.Files)
+	c := &Corpus{Root: Root{
+		Basis:      basis,
+		Name:       o.policy.Corpus,
+		Governance: manifest.Governance{Standards: standards, Profile: profile, Policy: o.policy.ID},
+		Chunker:    chunk.ID,
+		Disclosure: o.policy.Disclosure,
+	}}
+	for i := range c.Shards {
+		c.Shards[i] = emptyShard
+	}
+	return c
+}
+
+// Policy returns the policy of the last observation.
+func (o *Observer) Policy() *policy.Policy { return o.policy }

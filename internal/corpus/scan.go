@@ -1,0 +1,148 @@
+package corpus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/ident"
+	"github.com/cambium-retrieve/retrieve/internal/parallel"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+)
+
+// A file is a path in scope that is to be looked at.
+type file struct {
+	path    string
+	stamp   tree.Stamp
+	refusal *policy.Verdict // set if it must not be opened
+}
+
+// A listing holds files by shard: all of them, or only those that may have changed.
+type listing struct {
+	complete bool
+	files    [ident.Groups][]file
+	stamps   [ident.Groups]stampSum
+}
+
+func (l *listing) add(group int, f file) {
+	l.files[group] = append(l.files[group], f)
+	l.stamps[group].add(f.path, f.stamp)
+}
+
+// unreadable fails a whole observation. The cause may name a hidden path, so it
+// stays outside the part that callers are shown.
+func unreadable(cause error) error {
+	return fmt.Errorf("%w: %w", problem.Unsupportedf(envelope.WorkspaceUnreadable, "part of the workspace cannot be read"), cause)
+}
+
+func (o *Observer) file(name string, entry tree.Entry) (group int, f file) {
+	f = file{path: name, stamp: entry.Stamp}
+	if entry.Kind != tree.File {
+		f.refusal = refusalFor(tree.ErrIrregular)
+	}
+	if !utf8.ValidString(name) {
+		f.path = strings.Trim(strconv.Quote(name), `"`) + " (not UTF-8)"
+		f.refusal = refusal("name-not-utf-8", "the file's name is not UTF-8; rename it")
+	}
+	return ident.Group(ident.Object(o.policy.Corpus, f.path)), f
+}
+
+// scan lists every file in scope, one level of folders at a time.
+func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing, error) {
+	var mu sync.Mutex
+	l := &listing{complete: true}
+	clear(o.linked)
+	for level := []string{"."}; len(level) > 0; {
+		var next []string
+		err := parallel.Try(ctx, len(level), func(i int) error {
+			o.watcher.Add(level[i])
+			entries, err := o.tree.ReadDir(level[i])
+			if errors.Is(err, fs.ErrNotExist) && level[i] != "." {
+				return nil // deleted since its parent was listed
+			}
+			if err != nil {
+				return unreadable(err)
+			}
+			for _, entry := range entries {
+				name := path.Join(level[i], entry.Name)
+				if entry.Kind == tree.Folder && o.policy.Enters(name) {
+					mu.Lock()
+					next = append(next, name)
+					mu.Unlock()
+				} else if entry.Kind != tree.Folder && o.policy.InScope(name) {
+					if suspects[name] {
+						entry.Stamp = 0
+					}
+					group, f := o.file(name, entry)
+					mu.Lock()
+					l.add(group, f)
+					o.noteLinks(name, entry)
+					mu.Unlock()
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		level = next
+	}
+	return l, nil
+}
+
+func (o *Observer) noteLinks(name string, entry tree.Entry) {
+	if entry.Linked {
+		o.linked[name] = entry.Stamp
+	} else {
+		delete(o.linked, name)
+	}
+}
+
+// changes lists the files that may have changed since the last observation. It
+// returns nil if only a full scan can tell.
+func (o *Observer) changes(suspects map[string]bool) *listing {
+	events, complete := o.watcher.Drain()
+	if !complete || o.mustScan {
+		return nil
+	}
+	for _, event := range events {
+		if event.Folder && o.policy.Enters(event.Path) || !utf8.ValidString(event.Path) {
+			return nil
+		}
+		if !event.Folder && o.policy.InScope(event.Path) {
+			suspects[event.Path] = true
+		}
+	}
+	for name, stamp := range o.linked {
+		if entry, err := o.tree.Stat(name); err != nil || !entry.Stamp.Same(stamp) {
+			suspects[name] = true
+		}
+	}
+	if len(suspects) == 0 {
+		return &noChanges
+	}
+	l := new(listing)
+	for name := range suspects {
+		entry, err := o.tree.Stat(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			entry = tree.Entry{Kind: tree.File} // reading it will find it gone
+		} else if err != nil || entry.Kind == tree.Folder {
+			return nil
+		}
+		o.noteLinks(name, entry)
+		entry.Stamp = 0 // trust the event over the file's times
+		l.add(o.file(name, entry))
+	}
+	return l
+}
+
+var noChanges listing

@@ -1,0 +1,127 @@
+package corpus
+
+import (
+	"encoding/binary"
+	"iter"
+	"sync"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/ident"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+)
+
+// A Shard holds the pages of one group of object IDs.
+type Shard struct {
+	Key   uint64 // a hash of its encoding
+	Count Count
+
+	stamps stampSum
+	files  digest.Digest
+	named  int // pages that name others
+
+	encoded   string
+	pages     func() []Page
+	chunkOnce sync.Once
+	chunks    map[digest.Digest][2]int32 // page and span
+}
+
+// Count counts pages, and the chunks of the eligible ones.
+type Count struct{ Pages, Eligible, Chunks int }
+
+// A stampSum stands for the paths and stamps of a set of files, in any order.
+type stampSum struct {
+	sum     uint64
+	unknown int // files whose stamp says nothing
+}
+
+func (s *stampSum) add(path string, stamp tree.Stamp) {
+	if stamp == 0 {
+		s.unknown++
+	}
+	var buf [16]byte
+	binary.LittleEndian.PutUint64(buf[:], xxhash.Sum64String(path))
+	binary.LittleEndian.PutUint64(buf[8:], uint64(stamp))
+	s.sum += xxhash.Sum64(buf[:])
+}
+
+var emptyShard = newShard(nil)
+
+// newShard takes ownership of pages, which are in order of their paths.
+func newShard(pages []Page) *Shard {
+	s := &Shard{pages: func() []Page { return pages }}
+	var files canon.List
+	for i := range pages {
+		p := &pages[i]
+		s.stamps.add(p.Path, p.stamp)
+		files = files.Text(p.Path).Digest(p.Hash)
+		s.Count.Pages++
+		if p.Eligible() {
+			s.Count.Eligible++
+			s.Count.Chunks += len(p.Spans)
+		}
+		if len(p.Names) > 0 {
+			s.named++
+		}
+	}
+	s.files = ident.Leaf(files)
+	s.encoded = encodeShard(s, pages)
+	s.Key = xxhash.Sum64String(s.encoded)
+	return s
+}
+
+// Encoded returns the shard as [DecodeShard] reads it.
+func (s *Shard) Encoded() string { return s.encoded }
+
+// Pages returns the shard's pages in order of their paths. Do not change them.
+func (s *Shard) Pages() []Page { return s.pages() }
+
+// Chunk is [Corpus.Chunk] within one shard.
+func (s *Shard) Chunk(id digest.Digest) (*Page, int) {
+	if s.Count.Chunks == 0 {
+		return nil, 0
+	}
+	s.chunkOnce.Do(func() {
+		s.chunks = make(map[digest.Digest][2]int32, s.Count.Chunks)
+		pages := s.Pages()
+		for i := range pages {
+			if pages[i].Eligible() {
+				for j, span := range pages[i].Spans {
+					s.chunks[span.ChunkID] = [2]int32{int32(i), int32(j)}
+				}
+			}
+		}
+	})
+	at, ok := s.chunks[id]
+	if !ok {
+		return nil, 0
+	}
+	return &s.Pages()[at[0]], int(at[1])
+}
+
+// labels yields the labels of the shard's pages and of all that they name.
+func (s *Shard) labels() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		all := func(labels []string) bool {
+			for _, label := range labels {
+				if !yield(label) {
+					return false
+				}
+			}
+			return true
+		}
+		pages := s.Pages()
+		for i := range pages {
+			if !all(pages[i].Labels) {
+				return
+			}
+			for _, name := range pages[i].Names {
+				if !all(name.Labels) {
+					return
+				}
+			}
+		}
+	}
+}

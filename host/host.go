@@ -33,6 +33,17 @@ type Host interface {
 	Resolve(ctx context.Context, evidence Evidence, principal Principal, labels []string) ([]Rights, error)
 }
 
+// A Directory is a Host that can also answer for everyone at once, as a preview
+// of a change needs.
+type Directory interface {
+	Host
+	// Principals lists the principals that the Host knows by name.
+	Principals(ctx context.Context, evidence Evidence) ([]string, error)
+	// Oversees reports whether the principal holds Read and Objects on every
+	// path there could be.
+	Oversees(ctx context.Context, evidence Evidence, principal Principal) (bool, error)
+}
+
 // ErrUnknownPrincipal says that the Host has no evidence about a principal.
 // A known principal with no rights is no error.
 var ErrUnknownPrincipal = errors.New("unknown principal")

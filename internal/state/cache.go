@@ -1,0 +1,113 @@
+package state
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/ident"
+	"github.com/cambium-retrieve/retrieve/internal/store"
+)
+
+// The buckets.
+const (
+	roots  = "roots"  // name → root
+	notes  = "notes"  // name → whatever was saved with it
+	shards = "shards" // key → encoding
+)
+
+// A Cache holds named corpora, each with a note. They share their shards.
+type Cache struct{ db *store.DB }
+
+type root struct {
+	Format string
+	Root   jsontext.Value
+	Shards [ident.Groups]uint64
+}
+
+// Version changes whenever another process has written to the cache.
+func (c *Cache) Version() uint64 { return c.db.Version() }
+
+// Load returns the corpus saved under name, and decodes its note into note. It
+// returns nil if there is none, or if the cache is damaged or in another format.
+// Shards that a known corpus has are taken from that; nil ones are skipped.
+func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (*corpus.Corpus, error) {
+	known = slices.DeleteFunc(known, func(k *corpus.Corpus) bool { return k == nil })
+	var loaded *corpus.Corpus
+	err := c.db.View(func(tx *store.Tx) error {
+		var r root
+		if !tx.GetJSON(roots, name, &r) || r.Format != corpus.CacheFormat {
+			return nil
+		}
+		loaded = new(corpus.Corpus)
+		if json.Unmarshal(r.Root, &loaded.Root) != nil || note != nil && !tx.GetJSON(notes, name, note) {
+			tx.Damaged("a root cannot be read")
+		}
+		for i, key := range r.Shards {
+			if at := slices.IndexFunc(known, func(k *corpus.Corpus) bool { return k.Shards[i].Key == key }); at >= 0 {
+				loaded.Shards[i] = known[at].Shards[i]
+			} else if encoded := tx.Get(shards, store.Key(key)); encoded != nil {
+				loaded.Shards[i] = corpus.DecodeShard(key, string(encoded))
+			} else {
+				tx.Damaged("a shard is missing")
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, store.ErrDamaged) {
+		return nil, c.reset()
+	}
+	if err != nil || loaded == nil {
+		return nil, err
+	}
+	if at := slices.IndexFunc(known, loaded.Equal); at >= 0 {
+		return known[at], nil
+	}
+	return loaded, nil
+}
+
+func (c *Cache) reset() error { return c.db.Create(func(*store.Tx) error { return nil }) }
+
+// Save stores a corpus and its note, which may be nil, under name, in one step.
+func (c *Cache) Save(name string, saved *corpus.Corpus, note any) error {
+	encoded, err := json.Marshal(saved.Root)
+	if err != nil {
+		return err
+	}
+	r := root{Format: corpus.CacheFormat, Root: encoded}
+	save := func(tx *store.Tx) error {
+		for i, s := range saved.Shards {
+			if r.Shards[i] = s.Key; !tx.Has(shards, store.Key(s.Key)) {
+				tx.Put(shards, store.Key(s.Key), []byte(s.Encoded()))
+			}
+		}
+		tx.PutJSON(roots, name, r)
+		tx.PutJSON(notes, name, note)
+		sweep(tx)
+		return nil
+	}
+	if err = c.db.Update(save); errors.Is(err, store.ErrDamaged) {
+		return c.db.Create(save)
+	}
+	return err
+}
+
+// sweep deletes the shards that no root has.
+func sweep(tx *store.Tx) {
+	used := map[string]bool{}
+	for name := range tx.Keys(roots, "") {
+		var r root
+		tx.GetJSON(roots, name, &r)
+		for _, key := range r.Shards {
+			used[store.Key(key)] = true
+		}
+	}
+	for _, key := range slices.Collect(tx.Keys(shards, "")) {
+		if !used[key] {
+			tx.Delete(shards, key)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package state
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+)
+
+var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Name returns a name that is safe for a folder or a collection: a readable
+// trace of corpus, and a hash of that and all else that it must be unique to.
+func Name(corpus string, others ...string) string {
+	l := canon.List(nil).Text(corpus)
+	for _, s := range others {
+		l = l.Text(s)
+	}
+	slug := notSlug.ReplaceAllString(strings.ToLower(corpus), "-")
+	return strings.TrimPrefix(strings.Trim(slug[:min(len(slug), 32)], "-")+"-"+l.Sum().Hex()[:16], "-")
+}
+
+// Place returns where the state of a workspace lies: in the folder named, if
+// one is, and else under the user's state directory.
+func Place(named, workspace, tenant, corpus string) (string, error) {
+	workspace, dir := resolve(workspace), named
+	if dir == "" {
+		home, err := userStateDir()
+		if err != nil {
+			return "", &problem.Input{Problem: "there is no place for the state folder: " + err.Error(), Remedy: "name one with --state"}
+		}
+		dir = filepath.Join(home, "cambium-retrieve", Name(corpus, tenant, workspace))
+	}
+	if rel, err := filepath.Rel(workspace, resolve(dir)); err == nil && filepath.IsLocal(rel) {
+		return "", &problem.Input{
+			File: dir, Problem: "the state folder is inside the workspace, which is never written to",
+			Remedy: "name one outside it with --state",
+		}
+	}
+	return filepath.Abs(dir)
+}
+
+func userStateDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return os.UserConfigDir()
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "state"), err
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(name string) string {
+	name, _ = filepath.Abs(name)
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(name); parent != name {
+		return filepath.Join(resolve(parent), filepath.Base(name))
+	}
+	return name
+}

@@ -1,0 +1,164 @@
+package retrieve
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/feed"
+	"github.com/cambium-retrieve/retrieve/host"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/journal"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+	"github.com/cambium-retrieve/retrieve/internal/view"
+	"github.com/cambium-retrieve/retrieve/manifest"
+)
+
+// A Caller is a [Retriever] bound to one principal. Nothing that it returns,
+// errors included, depends on a page that the principal has never been allowed
+// to read; SPEC.md lists the exceptions. It is cheap to make, and safe for
+// concurrent use.
+type Caller struct {
+	r         *Retriever
+	principal host.Principal
+}
+
+// As returns the caller with this name. The application vouches for the name,
+// so take it from a verified identity and never from a request's parameters.
+func (r *Retriever) As(name string) *Caller { return r.For(host.Principal{Name: name}) }
+
+// For is [Retriever.As] for a principal whose groups come from an identity provider.
+func (r *Retriever) For(p host.Principal) *Caller {
+	p.Groups = slices.Clone(p.Groups)
+	return &Caller{r, p}
+}
+
+// Manifest returns the pages that the caller may retrieve. It needs no sync.
+func (c *Caller) Manifest(ctx context.Context) (*manifest.Manifest, error) {
+	p, err := c.present(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return p.view.Manifest(), nil
+}
+
+// Feed returns the net change to the caller's manifest since a watermark. At
+// watermark 0 they had nothing. It needs no sync.
+func (c *Caller) Feed(ctx context.Context, since int) (*feed.Feed, error) {
+	p, err := c.present(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f, err := c.r.state.Journal.Feed(p.view, p.at, since, func(paths []string) ([]bool, error) {
+		return p.evidence.readable(ctx, c.principal, paths)
+	})
+	return f, forCaller(err)
+}
+
+// forCaller drops whatever was added to an unsupported error for the operator.
+func forCaller(err error) error {
+	if unsupported, ok := errors.AsType[*UnsupportedError](err); ok {
+		return unsupported
+	}
+	return err
+}
+
+// A present is the caller's view now, and its place in their stream.
+type present struct {
+	*observation
+	view    *view.View
+	at      journal.Position
+	session *session
+}
+
+func (c *Caller) present(ctx context.Context) (*present, error) {
+	for {
+		o, err := c.r.observe(ctx)
+		if err != nil {
+			return nil, forCaller(err)
+		}
+		if p, err := c.issue(ctx, o); p != nil || err != nil {
+			return p, forCaller(err)
+		}
+	}
+}
+
+// issue derives the caller's view and gives it a watermark. It returns nil if a
+// later observation got there first, since issuing this one would step back.
+func (c *Caller) issue(ctx context.Context, o *observation) (*present, error) {
+	s := c.session()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	before := s.now.summary
+	v, err := c.derive(ctx, o, &s.now)
+	if err != nil {
+		return nil, err
+	}
+	if o.turn < s.turn && before != nil && before.ID != v.ID {
+		s.now.summary = before
+		return nil, nil
+	}
+	s.turn = max(s.turn, o.turn)
+	at, err := c.r.state.Journal.Issue(v, c.r.entry(ctx, o))
+	if err != nil {
+		return nil, err
+	}
+	return &present{o, v, at, s}, nil
+}
+
+// derive returns the caller's view of an observation.
+func (c *Caller) derive(ctx context.Context, o *observation, memo *viewMemo) (*view.View, error) {
+	if o.mode == manifest.Scoped && c.principal.Name != c.r.opts.Scope {
+		return nil, problem.Unsupportedf(envelope.ModeUnsupported, "this index holds another principal's manifest")
+	}
+	embedder, err := c.r.index.embedder(ctx)
+	if err != nil {
+		return nil, err
+	}
+	key := accessKey{o.corpus.Labels(), o.evidence.Revision}
+	if memo.key != key {
+		if memo.access, err = o.evidence.access(ctx, c.principal, key.labels); err != nil {
+			memo.key = accessKey{}
+			return nil, err
+		}
+		memo.key = key
+	}
+	v := c.r.deriver.Derive(o.corpus, memo.access, o.evidence.audience(o.mode, c.principal, embedder), memo.summary)
+	memo.summary = v.Summary
+	return v, nil
+}
+
+// A session is what is kept of a principal between calls. It holds no corpus, so
+// an idle principal keeps no old pages alive.
+type session struct {
+	principal host.Principal
+
+	mu           sync.Mutex
+	turn         uint64
+	now, applied viewMemo
+	attested     attested
+	lookedUp     lookedUp
+}
+
+type viewMemo struct {
+	key     accessKey
+	access  *view.Access
+	summary *view.Summary
+}
+
+type accessKey struct {
+	labels   *corpus.Labels
+	revision string
+}
+
+func (c *Caller) session() *session {
+	p := c.principal
+	s, ok := c.r.sessions.Get(p.Name)
+	if !ok || s.principal.External != p.External || !slices.Equal(s.principal.Groups, p.Groups) {
+		s = &session{principal: p}
+		c.r.sessions.Add(p.Name, s)
+	}
+	return s
+}

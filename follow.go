@@ -1,0 +1,59 @@
+package retrieve
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	minPoll    = 20 * time.Millisecond
+	maxBackoff = 30 * time.Second
+)
+
+// Follow keeps the index current until ctx ends: it syncs when the workspace or
+// the permissions change, when a search finds the index amiss, and before the
+// read-back expires. It tells report of each sync and each failure, and tries
+// again after a failure with a growing pause.
+func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) {
+	var backoff time.Duration
+	for first := true; ; first = false {
+		began := time.Now()
+		due, err := r.syncDue(ctx)
+		// Looking is nearly free with a watcher. Without one, it gets a tenth of a core.
+		pause := max(minPoll, min(9*time.Since(began), maxBackoff))
+		var done SyncReport
+		if due = due || first; due && err == nil {
+			done, err = r.Sync(ctx)
+			pause = minPoll
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if due || err != nil {
+			report(done, err)
+		}
+		if err == nil {
+			backoff = 0
+		} else {
+			backoff = min(max(2*backoff, 5*minPoll), maxBackoff)
+		}
+		select {
+		case <-time.After(max(pause, backoff)):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Retriever) syncDue(ctx context.Context) (bool, error) {
+	o, err := r.observe(ctx)
+	if err != nil {
+		return false, err
+	}
+	record, err := r.index.record(o.corpus)
+	if err != nil {
+		return false, err
+	}
+	return r.renewalDue(record, o.now) || r.index.doubted.Load() || len(record.Doubts)+record.Mismatches > 0 ||
+		record.Evidence.Revision != o.evidence.Revision || !record.Corpus.Equal(o.corpus), nil
+}

@@ -1,0 +1,151 @@
+package retrieve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cambium-retrieve/retrieve/adapter"
+	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/host"
+	"github.com/cambium-retrieve/retrieve/internal/chunk"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/parallel"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+)
+
+// Gate turns chunk IDs and scores from a retriever that you already run into
+// signed citations, in the order given. It drops each hit that the caller may
+// not retrieve now, exactly as it drops one that does not exist. Since nothing
+// read that retriever back, the snapshot status is at best unverified.
+func (c *Caller) Gate(ctx context.Context, hits []adapter.Hit) (Results, error) {
+	if len(hits) > MaxResults || slices.ContainsFunc(hits, func(h adapter.Hit) bool { return notFinite(h.Score) }) {
+		return Results{}, &InputError{Problem: "too many hits, or a score that is no number", Remedy: fmt.Sprintf("send at most %d, with finite scores", MaxResults)}
+	}
+	for attempt := 1; ; attempt++ {
+		p, err := c.present(ctx)
+		if err != nil {
+			return Results{Currency: unsupported(err)}, err
+		}
+		g := c.newGate(p)
+		if _, err := g.admit(hits, len(hits)); err != nil {
+			return Results{Currency: unsupported(err)}, err
+		}
+		if !g.moved || attempt == attempts {
+			s := standing{present: p, status: envelope.Unverified, reasons: []envelope.Reason{envelope.NoReadBack}}
+			return g.seal(ctx, len(hits), s.currency(), envelope.Index{}, []envelope.Step{{Layer: "chunker", Identity: p.view.Header.Chunker}})
+		}
+	}
+}
+
+// A gate lets through only what the caller's present view holds and the file
+// still says. Whatever suggested a hit has no say in that.
+type gate struct {
+	*present
+	r      *Retriever
+	files  map[*corpus.Page]file
+	passed []passage
+	moved  bool // a page changed after it was observed
+}
+
+// A file is a page read through. It has no chunks if it had changed.
+type file struct {
+	data   []byte
+	chunks []chunk.Chunk
+}
+
+type passage struct {
+	page     *corpus.Page
+	span     int
+	text     string
+	headings []string
+	score    float64
+}
+
+func (c *Caller) newGate(p *present) *gate {
+	return &gate{present: p, r: c.r, files: map[*corpus.Page]file{}}
+}
+
+// admit starts afresh, and passes hits in order until it has enough. It returns
+// those that the view does not hold.
+func (g *gate) admit(hits []adapter.Hit, enough int) (refused []adapter.Hit, err error) {
+	g.passed = g.passed[:0]
+	seen := make(map[digest.Digest]bool, enough)
+	for _, hit := range hits {
+		if len(g.passed) == enough {
+			break
+		}
+		page, span := g.corpus.Chunk(hit.ID)
+		if !g.view.Holds(page) {
+			refused = append(refused, hit)
+			continue
+		}
+		if notFinite(hit.Score) {
+			return nil, errors.New("the index gave a score that is no number")
+		}
+		f, err := g.read(page)
+		if err != nil {
+			return nil, err
+		}
+		if f.chunks != nil && !seen[hit.ID] {
+			seen[hit.ID] = true
+			c := f.chunks[span]
+			g.passed = append(g.passed, passage{page, span, string(f.data[c.Start:c.End]), c.Headings, hit.Score})
+		}
+	}
+	return refused, nil
+}
+
+func (g *gate) read(page *corpus.Page) (file, error) {
+	f, ok := g.files[page]
+	if ok {
+		return f, nil
+	}
+	data, err := page.Read(tree.Dir(g.r.dir))
+	switch {
+	case errors.Is(err, corpus.ErrChanged):
+		g.moved = true
+		g.r.observer.Suspect(page.Path)
+	case err != nil:
+		return f, problem.Unsupportedf(envelope.WorkspaceUnreadable, "a page cannot be read")
+	default:
+		f = file{data, page.Chunks(data)}
+	}
+	g.files[page] = f
+	return f, nil
+}
+
+// seal signs an envelope for each of the first k passages.
+func (g *gate) seal(ctx context.Context, k int, currency Currency, index envelope.Index, trace []envelope.Step) (Results, error) {
+	results := Results{Currency: currency, Passages: make([]envelope.Envelope, min(k, len(g.passed)))}
+	err := parallel.Try(ctx, len(results.Passages), func(i int) error {
+		p, e := &g.passed[i], &results.Passages[i]
+		*e = envelope.Envelope{
+			Passage: p.text, Headings: p.headings, Path: strings.Clone(p.page.Path), Span: p.page.Spans[p.span],
+			ObjectID: p.page.ID, ContentHash: p.page.Hash, Score: signable(p.score), Disclosure: g.view.Disclose(p.page),
+			CitationStatus: envelope.Current, SnapshotStatus: currency.Status, Reasons: currency.Reasons,
+			ManifestID: g.view.ID, Stream: g.r.state.Stream, Watermark: g.at.Watermark, Header: g.view.Header, Index: index,
+			AsOf: g.now.Format(time.DateOnly), IssuedAt: g.now, PermissionExpiresAt: g.evidence.expiry(),
+		}
+		if g.view.Rights(p.page.Labels).Has(host.Trace) {
+			e.Trace = trace
+		}
+		return e.Sign(g.r.opts.Key)
+	})
+	if err != nil {
+		return Results{}, err
+	}
+	return results, nil
+}
+
+// signable rounds a score to a number that every language writes the same way.
+func signable(score float64) float64 {
+	const limit, scale = 999_999_999, 1e6
+	return math.Round(min(max(score, -limit), limit)*scale) / scale
+}

@@ -1,0 +1,165 @@
+package retrieve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cambium-retrieve/retrieve/adapter"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/mirror"
+	"github.com/cambium-retrieve/retrieve/internal/state"
+)
+
+var (
+	errNoIndex = &InputError{Problem: "there is no index", Remedy: "set Options.Index, to lexical.Open for one"}
+	errClosed  = errors.New("the retriever is closed")
+)
+
+// An index is the adapter, opened on first use, and the record of its last
+// read-back, which other processes may replace.
+type index struct {
+	name  string
+	home  adapter.Home
+	cache *state.Cache
+
+	openMu  sync.Mutex
+	open    adapter.Opener
+	adapter adapter.Adapter
+	opened  atomic.Pointer[described]
+
+	recordMu sync.Mutex
+	loaded   atomic.Pointer[loadedRecord]
+	// doubted is set when a search finds the index other than its record says.
+	doubted atomic.Bool
+}
+
+// described is an open adapter and what it last said of itself.
+type described struct {
+	adapter.Adapter
+	adapter.Description
+}
+
+type loadedRecord struct {
+	record  *mirror.Record // nil if there is none
+	version uint64         // of the cache
+}
+
+func newIndex(folder *state.Folder, opts *Options) *index {
+	name := state.Name(folder.Corpus, folder.Tenant, opts.IndexName, opts.Scope)
+	home := adapter.Home{Dir: folder.IndexDir(name), Name: "cambium-" + name}
+	return &index{name: name, home: home, cache: folder.Cache, open: opts.Index}
+}
+
+// get returns the open adapter.
+func (x *index) get(ctx context.Context) (*described, error) {
+	if d := x.opened.Load(); d != nil {
+		return d, nil
+	}
+	return x.describe(ctx)
+}
+
+// embedder returns the identity of the index's embedder, if there is one of each.
+func (x *index) embedder(ctx context.Context) (string, error) {
+	d, err := x.get(ctx)
+	if errors.Is(err, errNoIndex) {
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return d.Layers[adapter.Embedder], nil
+}
+
+// describe asks the adapter afresh what it is: a model can change under it.
+func (x *index) describe(ctx context.Context) (*described, error) {
+	x.openMu.Lock()
+	defer x.openMu.Unlock()
+	if x.open == nil {
+		return nil, errNoIndex
+	}
+	if x.adapter == nil {
+		opened, err := x.open(ctx, x.home)
+		if err != nil {
+			return nil, fmt.Errorf("opening the index: %w", err)
+		}
+		x.adapter = opened
+	}
+	description, err := x.adapter.Describe(ctx)
+	if err == nil {
+		_, err = canon.Marshal(description)
+	}
+	if err == nil && slices.Contains([]string{description.Name, description.Version}, "") {
+		err = errors.New("it gave no name or no version")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("describing the index: %w", err)
+	}
+	d := &described{x.adapter, description}
+	x.opened.Store(d)
+	return d, nil
+}
+
+func (x *index) close() error {
+	x.openMu.Lock()
+	defer x.openMu.Unlock()
+	closer, ok := x.adapter.(io.Closer)
+	x.adapter, x.open = nil, func(context.Context, adapter.Home) (adapter.Adapter, error) { return nil, errClosed }
+	x.opened.Store(nil)
+	if ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+// record returns the record as it is now, or nil. It shares shards with present.
+func (x *index) record(present *corpus.Corpus) (*mirror.Record, error) {
+	version := x.cache.Version()
+	if l := x.loaded.Load(); l != nil && l.version == version {
+		return l.record, nil
+	}
+	x.recordMu.Lock()
+	defer x.recordMu.Unlock()
+	var before *corpus.Corpus
+	if l := x.loaded.Load(); l != nil && l.version >= version {
+		return l.record, nil
+	} else if l != nil && l.record != nil {
+		before = l.record.Corpus
+	}
+	record := new(mirror.Record)
+	c, err := x.cache.Load(x.name, record, present, before)
+	if err != nil {
+		return nil, err
+	}
+	if record.Corpus = c; c == nil {
+		record = nil
+	}
+	x.loaded.Store(&loadedRecord{record, version})
+	return record, nil
+}
+
+// lastRecord returns the record as it was last seen, or nil.
+func (x *index) lastRecord() *mirror.Record {
+	if l := x.loaded.Load(); l != nil {
+		return l.record
+	}
+	return nil
+}
+
+// save is for the holder of the index's lock.
+func (x *index) save(record *mirror.Record) error {
+	x.recordMu.Lock()
+	defer x.recordMu.Unlock()
+	version := x.cache.Version()
+	if err := x.cache.Save(x.name, record.Corpus, record); err != nil {
+		x.loaded.Store(nil) // it may have been committed all the same
+		return err
+	}
+	x.loaded.Store(&loadedRecord{record, version})
+	return nil
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cambium-retrieve/retrieve/diagnosis"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/term"
+)
+
+// maxExcludedLines bounds what sync and status say of exclusions.
+const maxExcludedLines = 20
+
+func (a *app) diagnoseCommand() *cobra.Command {
+	var past whenFlags
+	cmd := &cobra.Command{
+		Use:   "diagnose [PATH]",
+		Short: "Say why pages are not retrievable",
+		Long: `Say why pages are not retrievable, as far as the policy and the grants let this
+principal know. With a path from the workspace's root, explain that page: its
+facts, their owners and its rule.`,
+		Example: `  cambium-retrieve diagnose
+  cambium-retrieve diagnose handbook/security.md`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.snapshot(cmd.Context(), past)
+			if err != nil {
+				return err
+			}
+			report := s.Diagnose(strings.Join(args, ""))
+			if a.json {
+				return a.writeJSON(report)
+			}
+			printDiagnosis(a.Stdout, report, len(args) == 1)
+			return nil
+		},
+	}
+	past.register(cmd)
+	return cmd
+}
+
+func printDiagnosis(w io.Writer, report diagnosis.Report, inFull bool) {
+	for _, e := range report.Objects {
+		fmt.Fprintln(w, headline(e))
+		if inFull && e.Rule != "" {
+			fmt.Fprintf(w, "  The rule %s decides, from these facts:\n", term.Line(e.Rule))
+			for _, fact := range e.Facts {
+				value, _ := canon.Marshal(fact.Value) // it was decoded from JSON
+				fmt.Fprintln(w, term.Line(fmt.Sprintf("    %s is %s, from %s", fact.Name, value, fact.Owner)))
+			}
+		}
+	}
+	for _, b := range report.Aggregates {
+		fmt.Fprintf(w, "%s with %s %s\n", count(b.Count, "page"), b.GroupBy, term.Line(b.Value))
+	}
+	if len(report.Objects)+len(report.Aggregates) == 0 {
+		fmt.Fprintln(w, "Nothing to report to this principal.")
+	}
+}
+
+func headline(e diagnosis.Explanation) string {
+	line := fmt.Sprintf("%s: %s (%s)", e.Path, e.Outcome, e.Reason)
+	if e.Detail != "" {
+		line += ": " + e.Detail
+	}
+	return term.Line(line)
+}
+
+// faulty reports whether a page is excluded by a mistake, not by a decision.
+func faulty(e diagnosis.Explanation) bool { return e.Outcome == policy.Unsupported.String() }
+
+// printExcluded names excluded pages, the faulty ones first.
+func printExcluded(w io.Writer, excluded []diagnosis.Explanation) {
+	if len(excluded) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "%s excluded:\n", count(len(excluded), "page"))
+	decided := slices.DeleteFunc(slices.Clone(excluded), faulty)
+	excluded = append(slices.DeleteFunc(slices.Clone(excluded), func(e diagnosis.Explanation) bool { return !faulty(e) }), decided...)
+	for _, e := range excluded[:min(len(excluded), maxExcludedLines)] {
+		fmt.Fprintln(w, "  "+headline(e))
+	}
+	if more := len(excluded) - maxExcludedLines; more > 0 {
+		fmt.Fprintf(w, "  and %d more, which \"cambium-retrieve diagnose\" lists\n", more)
+	}
+}

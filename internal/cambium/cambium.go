@@ -51,8 +51,8 @@ func midWrite(format string, args ...any) error {
 	return problem.Unsupportedf(envelope.MidWrite, format, args...)
 }
 
-// ErrChanged says that the governed state changed while it was being read.
-var ErrChanged = midWrite("the governed state changed while it was being read; try again")
+// errChanged says that the governed state changed while it was being read.
+var errChanged = midWrite("the governed state changed while it was being read; try again")
 
 // Governs reports whether t is a Cambium repository. One that has lost its
 // Standards state but kept its ledger still is, and is unsupported: to read it as
@@ -64,6 +64,12 @@ func Governs(t tree.Tree) (bool, error) {
 		}
 	}
 	return false, nil
+}
+
+// PolicyDir returns the selected Profile's folder, from the Standards state alone.
+func PolicyDir(t tree.Tree) (string, error) {
+	_, std, err := readStandards(t)
+	return path.Dir(std.Manifest), err
 }
 
 // A Repository observes one tree, and remembers what it has read. It is safe
@@ -125,7 +131,7 @@ func (r *Repository) Observe(ctx context.Context) (*State, error) {
 	if refusal, ok := errors.AsType[*problem.Unsupported](err); ok && refusal.Reason == envelope.GovernanceInvalid {
 		// A writer that came and went during the read leaves files that disagree.
 		if _, again := r.observe(ctx); again == nil || again.Error() != err.Error() {
-			return nil, ErrChanged
+			return nil, errChanged
 		}
 	}
 	return state, err
@@ -143,7 +149,7 @@ func (r *Repository) observe(ctx context.Context) (*State, error) {
 	state := &State{summary: summary{Standards: std}, repository: r, files: files, key: files.key()}
 	r.state, r.refusal = nil, nil
 	if err := state.build(ctx); err != nil {
-		if _, lasting := errors.AsType[*problem.Unsupported](err); lasting && !errors.Is(err, ErrChanged) {
+		if _, lasting := errors.AsType[*problem.Unsupported](err); lasting && !errors.Is(err, errChanged) {
 			r.refusal = err
 		}
 		return nil, err

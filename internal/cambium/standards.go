@@ -2,6 +2,7 @@ package cambium
 
 import (
 	"bytes"
+	"errors"
 	"io/fs"
 	"path"
 	"regexp"
@@ -62,6 +63,9 @@ var profileID = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]*$`)
 
 func readStandards(t tree.Tree) (*file, standards, error) {
 	data, stamp, err := read(t, standardsFile)
+	if errors.Is(err, errChanged) {
+		err = invalid("%s is missing, so no Standards or Profile are adopted; restore it", standardsFile)
+	}
 	if err != nil {
 		return nil, standards{}, err
 	}

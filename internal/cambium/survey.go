@@ -62,7 +62,7 @@ func (files inventory) hash(protocol, prefix string) digest.Digest {
 func (f *file) reread(t tree.Tree) ([]byte, error) {
 	data, _, err := read(t, f.Path)
 	if err == nil && digest.Of(data) != f.Hash {
-		return nil, ErrChanged
+		return nil, errChanged
 	}
 	return data, err
 }
@@ -71,7 +71,7 @@ func (f *file) reread(t tree.Tree) ([]byte, error) {
 func read(t tree.Tree, name string) ([]byte, tree.Stamp, error) {
 	data, stamp, err := t.ReadFile(name, maxFile)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, ErrChanged
+		return nil, 0, errChanged
 	}
 	if _, large := errors.AsType[*tree.TooLargeError](err); large || errors.Is(err, tree.ErrIrregular) {
 		return nil, 0, invalid("%v", err)
@@ -153,12 +153,8 @@ func (r *Repository) survey(ctx context.Context) (files inventory, std standards
 	if err := found.walk(r.tree, "."); err != nil {
 		return nil, std, err
 	}
-	entry, ok := found[standardsFile]
-	if !ok {
-		return nil, std, invalid("%s is missing, so no Standards or Profile are adopted; restore it", standardsFile)
-	}
 	first := r.files.find(standardsFile)
-	if first != nil && r.state != nil && first.Stamp.Same(entry.Stamp) {
+	if first != nil && r.state != nil && first.Stamp.Same(found[standardsFile].Stamp) {
 		std = r.state.Standards
 	} else if first, std, err = readStandards(r.tree); err != nil {
 		return nil, std, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,11 +21,12 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Write a starter policy and grants that fit the folder",
 		Long: `Write a starter policy, which leaves drafts out, and a grants file, which lets
-one principal read everything. A file that exists is kept as it is. No other
-command writes into the workspace.`,
+one principal read everything. In a Cambium repository the policy goes into the
+selected Profile, and admits the pages whose review is current. A file that
+exists is kept as it is. No other command writes into the workspace.`,
 		Example: "  cambium-retrieve init -C docs",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return a.init() },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.init(cmd.Context()) },
 	}
 }
 
@@ -34,7 +36,7 @@ type initReport struct {
 	Kept    []string `json:"kept"`
 }
 
-func (a *app) init() error {
+func (a *app) init(ctx context.Context) error {
 	name, err := a.principal()
 	if err != nil {
 		return err
@@ -48,7 +50,7 @@ func (a *app) init() error {
 		return &retrieve.InputError{File: a.dir, Problem: "this is not a folder", Remedy: "name the folder that holds the pages"}
 	}
 	defer root.Close()
-	files, err := starter.Plain(tree.Dir(dir), filepath.Base(dir), name)
+	files, notice, err := starter.For(ctx, tree.Dir(dir), filepath.Base(dir), name)
 	if err != nil {
 		return err
 	}
@@ -72,6 +74,9 @@ func (a *app) init() error {
 			return err
 		}
 		report.Written = append(report.Written, file.Path)
+	}
+	if notice != "" {
+		fmt.Fprint(a.Stderr, term.Block("", notice))
 	}
 	if a.json {
 		return a.writeJSON(report)

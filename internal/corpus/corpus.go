@@ -45,9 +45,10 @@ type Root struct {
 
 // Basis identifies every input to a corpus but the pages' own files.
 type Basis struct {
-	Reading digest.Digest // this code, the policy and the owner of the facts
-	AsOf    string        // empty if no rule can read the date
-	Labels  digest.Digest // the Host's way of labelling
+	Reading   digest.Digest // this code, the policy and the owner of the facts
+	AsOf      string        // empty if no rule can read the date
+	Labels    digest.Digest // the Host's way of labelling
+	Outsiders digest.Digest // the files out of scope that a link could name
 }
 
 // Equal reports whether two corpora are known to hold the same.

@@ -16,9 +16,10 @@ const maxChangedHints = 8
 // only when one of them must change.
 type draft struct {
 	reader
-	old    *Corpus
-	pages  [ident.Groups][]Page
-	edited [ident.Groups]bool
+	old       *Corpus
+	outsiders outsiders
+	pages     [ident.Groups][]Page
+	edited    [ident.Groups]bool
 
 	mu      sync.Mutex
 	relink  bool // the graph of names or outcomes may have changed
@@ -53,7 +54,7 @@ func (d *draft) update(ctx context.Context, root Root, l *listing, label Labelle
 	if err != nil {
 		return nil, err
 	}
-	if d.relink && d.hasNames() {
+	if (d.relink || root.Basis.Outsiders != d.old.Basis.Outsiders) && d.hasNames() {
 		d.link()
 	}
 	if root.Basis.Labels != d.old.Basis.Labels {

@@ -36,7 +36,10 @@ func (n *node) outcome() policy.Outcome {
 // depend on them.
 func (d *draft) link() {
 	var nodes []node
-	dir := directory{paths: map[string]int{}, byStem: map[string]string{}}
+	dir := directory{paths: map[string]int{}, byStem: map[string]string{}, outsiders: d.outsiders, target: d.target}
+	for _, name := range d.outsiders.paths {
+		dir.addStem(name)
+	}
 	for shard := range d.pages {
 		pages := d.view(shard)
 		for at := range pages {

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"io/fs"
 	"maps"
 	"path"
 	"regexp"
@@ -82,13 +83,13 @@ func factTexts(encoded string) []string {
 }
 
 func (r *reader) looksLikePage(from, text string) bool {
-	name, wiki := target(from, text)
+	name, wiki := r.target(from, text)
 	return wiki || r.policy.InScope(name) || strings.Contains(text, "/") && r.policy.InScope(name+".md")
 }
 
 // target returns the path that text spells on the page at from. A path starts at
-// the workspace's root, unless it starts with ./ or ../.
-func target(from, text string) (name string, wiki bool) {
+// the workspace's root, unless it starts with ./ or ../ in a plain folder.
+func (r *reader) target(from, text string) (name string, wiki bool) {
 	if inner, ok := strings.CutPrefix(text, "[["); ok && strings.HasSuffix(inner, "]]") {
 		text, _, _ = strings.Cut(strings.TrimSuffix(inner, "]]"), "|")
 		text, wiki = strings.TrimSuffix(text, `\`), true
@@ -101,6 +102,10 @@ func target(from, text string) (name string, wiki bool) {
 	switch text = strings.TrimSpace(text); {
 	case text == "":
 		return from, wiki
+	case r.owner != (plain{}) && wiki:
+		return text, wiki // Cambium tidies no link
+	case r.owner != (plain{}):
+		return path.Clean(text), wiki
 	case strings.HasPrefix(text, "./"), strings.HasPrefix(text, "../"):
 		return path.Join(path.Dir(from), text), wiki
 	}
@@ -111,11 +116,19 @@ func target(from, text string) (name string, wiki bool) {
 type directory struct {
 	paths  map[string]int
 	byStem map[string]string // by file name less .md; "" if several have it
+
+	outsiders outsiders
+	target    func(from, text string) (name string, wiki bool)
 }
 
 func (d *directory) add(name string, node int) {
 	d.paths[name] = node
-	if stem, ok := strings.CutSuffix(path.Base(name), ".md"); ok {
+	d.addStem(name)
+}
+
+func (d *directory) addStem(name string) {
+	if isMarkdown(name) {
+		stem := path.Base(name[:len(name)-len(".md")])
 		if _, taken := d.byStem[stem]; taken {
 			name = ""
 		}
@@ -131,11 +144,14 @@ func (d *directory) has(name string) bool {
 // resolve tries a path as written and then with .md. A wiki link is tried as a
 // path, and then as the name of exactly one file.
 func (d *directory) resolve(from, text string) (string, NameKind) {
-	name, wiki := target(from, text)
+	name, wiki := d.target(from, text)
 	if wiki {
 		stem := strings.TrimSuffix(name, ".md")
 		if (name == from || strings.Contains(stem, "/")) && d.has(stem+".md") {
 			return stem + ".md", Found
+		}
+		if d.outsiders.has(stem + ".md") {
+			return "", Missing
 		}
 		if only := d.byStem[path.Base(stem)]; d.has(only) {
 			return only, Found
@@ -147,7 +163,7 @@ func (d *directory) resolve(from, text string) (string, NameKind) {
 		return name, Found
 	case d.has(name + ".md"):
 		return name + ".md", Found
-	case name == ".." || strings.HasPrefix(name, "../"):
+	case !fs.ValidPath(name):
 		return "", Missing
 	case path.Ext(name) == "":
 		return name + ".md", Missing

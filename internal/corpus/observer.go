@@ -1,11 +1,14 @@
 package corpus
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/cambium"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/chunk"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
@@ -33,12 +36,15 @@ type Observer struct {
 	// Candidate, if set before the first call, stands in for the policy's folder.
 	Candidate tree.Tree
 
-	owner     owner
-	policy    *policy.Policy
-	policyDir string
-	corpus    *Corpus
-	mustScan  bool
-	linked    map[string]tree.Stamp // hard-linked pages, whose edits raise no event
+	owner      owner
+	repository *cambium.Repository // nil for a plain folder
+	outsiders  outsiders           // as of the last scan
+	policy     *policy.Policy
+	policyDir  string
+	sources    []string // of the policy's facts
+	corpus     *Corpus
+	mustScan   bool
+	linked     map[string]tree.Stamp // hard-linked pages, whose edits raise no event
 
 	mu       sync.Mutex
 	suspects map[string]bool
@@ -52,27 +58,34 @@ func NewObserver(t tree.Tree, watcher *watch.Watcher) *Observer {
 
 // Name returns the corpus's name, reading nothing but the policy.
 func (o *Observer) Name(ctx context.Context) (string, error) {
-	if err := o.loadPolicy(ctx); err != nil {
+	dir, check, err := locatePolicy(o.tree)
+	if err == nil {
+		err = o.loadPolicy(ctx, dir, check)
+	}
+	if err != nil {
 		return "", err
 	}
 	return o.policy.Corpus, nil
 }
 
-func (o *Observer) loadPolicy(ctx context.Context) error {
-	dir, check, err := o.locatePolicy()
-	if err != nil {
-		return err
-	}
+// loadPolicy keeps the policy that it has while its files are the same, and its
+// sources pass check.
+func (o *Observer) loadPolicy(ctx context.Context, dir string, check func(from string) error) error {
 	from := o.tree
 	if o.Candidate != nil {
 		from, dir = o.Candidate, "."
 	}
-	if o.policy != nil && o.policyDir == dir && o.policy.Fresh(from) {
+	refused := func(source string) bool { return check(source) != nil }
+	if o.policy != nil && o.policyDir == dir && !slices.ContainsFunc(o.sources, refused) && o.policy.Fresh(from) {
 		return nil
 	}
-	p, err := policy.Load(ctx, from, dir, check)
+	var sources []string
+	p, err := policy.Load(ctx, from, dir, func(source string) error {
+		sources = append(sources, source)
+		return check(source)
+	})
 	if err == nil {
-		o.policy, o.policyDir = p, dir
+		o.policy, o.policyDir, o.sources = p, dir, sources
 	}
 	return err
 }
@@ -104,16 +117,17 @@ func (o *Observer) takeSuspects() map[string]bool {
 // Observe returns the workspace as it is now. While nothing changes, it returns
 // the same pointer.
 func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
-	if err := o.observeOwner(); err != nil {
+	if err := o.observeOwner(ctx); err != nil {
 		return nil, err
 	}
 	owner := o.owner
-	if err := o.loadPolicy(ctx); err != nil {
+	if err := o.loadPolicy(ctx, owner.PolicyDir(), owner.CheckSource); err != nil {
 		return nil, err
 	}
 	basis := Basis{
-		Reading: canon.List(nil).Text(CacheFormat).Text(chunk.ID).Digest(o.policy.ID).Digest(owner.Key()).Sum(),
-		Labels:  in.LabelRevision,
+		Reading:   canon.List(nil).Text(CacheFormat).Text(chunk.ID).Digest(o.policy.ID).Digest(owner.Key()).Sum(),
+		Labels:    in.LabelRevision,
+		Outsiders: o.outsiders.id,
 	}
 	if o.policy.ReadsDate {
 		basis.AsOf = in.AsOf
@@ -136,11 +150,12 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 		}
 	}
 	root := old.Root
-	root.Basis = basis
-	d := &draft{reader: reader{o.tree, o.policy, owner, in.AsOf}, old: old}
+	basis.Outsiders = o.outsiders.id
+	root.Basis, root.OwnerMemo = basis, o.ownerMemo()
+	d := &draft{reader: reader{o.tree, o.policy, owner, in.AsOf}, old: old, outsiders: o.outsiders}
 	c, err := d.update(ctx, root, l, in.Label)
 	if err == nil {
-		err = o.observeOwner()
+		err = o.observeOwner(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -148,7 +163,7 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 	if o.owner.Key() != owner.Key() {
 		return nil, problem.Unsupportedf(envelope.MidWrite, "the governed state changed while it was read; try again")
 	}
-	if c.Equal(old) {
+	if c.Equal(old) && bytes.Equal(c.OwnerMemo, old.OwnerMemo) {
 		c = old
 	}
 	o.corpus, o.mustScan = c, false

@@ -126,6 +126,9 @@ func (r *reader) read(ctx context.Context, f file, old *Page) (*Page, error) {
 	if old != nil && old.Hash == hash {
 		*p = *old
 	} else {
+		if err := r.owner.Load(ctx); err != nil {
+			return nil, ownerFailed(err)
+		}
 		p.Hash = hash
 		r.parse(p, data)
 	}

@@ -59,6 +59,7 @@ func (o *Observer) file(name string, entry tree.Entry) (group int, f file) {
 // scan lists every file in scope, one level of folders at a time.
 func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing, error) {
 	var mu sync.Mutex
+	var outside []string
 	l := &listing{complete: true}
 	clear(o.linked)
 	for level := []string{"."}; len(level) > 0; {
@@ -69,12 +70,15 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 			if errors.Is(err, fs.ErrNotExist) && level[i] != "." {
 				return nil // deleted since its parent was listed
 			}
-			if err != nil {
+			if err != nil && (o.policy.Enters(level[i]) || !errors.Is(err, fs.ErrPermission)) {
 				return unreadable(err)
 			}
 			for _, entry := range entries {
 				name := path.Join(level[i], entry.Name)
-				if entry.Kind == tree.Folder && o.policy.Enters(name) {
+				if err := o.checkStaging(name); err != nil {
+					return err
+				}
+				if entry.Kind == tree.Folder && (o.policy.Enters(name) || o.linkable(name, true)) {
 					mu.Lock()
 					next = append(next, name)
 					mu.Unlock()
@@ -87,6 +91,10 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 					l.add(group, f)
 					o.noteLinks(name, entry)
 					mu.Unlock()
+				} else if entry.Kind != tree.Folder && o.linkable(name, false) {
+					mu.Lock()
+					outside = append(outside, name)
+					mu.Unlock()
 				}
 			}
 			return nil
@@ -96,6 +104,7 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 		}
 		level = next
 	}
+	o.outsiders = newOutsiders(outside)
 	return l, nil
 }
 
@@ -115,11 +124,13 @@ func (o *Observer) changes(suspects map[string]bool) *listing {
 		return nil
 	}
 	for _, event := range events {
-		if event.Folder && o.policy.Enters(event.Path) || !utf8.ValidString(event.Path) {
+		if event.Folder && o.policy.Enters(event.Path) || !utf8.ValidString(event.Path) || o.checkStaging(event.Path) != nil {
 			return nil
 		}
 		if !event.Folder && o.policy.InScope(event.Path) {
 			suspects[event.Path] = true
+		} else if o.linkable(event.Path, event.Folder) {
+			return nil // an outsider may have come or gone
 		}
 	}
 	for name, stamp := range o.linked {

@@ -16,7 +16,8 @@ import (
 // Fact names are ASCII, so their byte order is also RFC 8785's.
 var factName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
-func onlyFrontmatter(from string) error {
+// FrontmatterOnly is the check on sources in a folder that has no other owner of facts.
+func FrontmatterOnly(from string) error {
 	if !strings.HasPrefix(from, "frontmatter.") {
 		return errors.New("outside a Cambium repository, facts come only from frontmatter")
 	}

@@ -81,7 +81,7 @@ func Load(ctx context.Context, t tree.Tree, dir string, check func(from string) 
 		return nil, &problem.Input{File: file, Problem: unreadable(err), Remedy: "make it a readable file of at most 1 MiB"}
 	}
 	if check == nil {
-		check = onlyFrontmatter
+		check = FrontmatterOnly
 	}
 
 	doc := yamlfile.Parse(file, data)

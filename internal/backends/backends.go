@@ -69,15 +69,20 @@ func (s *Server) Collections(t testing.TB, prefix string) (names []string) {
 // Alias returns a fresh name. Collections that start with it are deleted after the test.
 func (s *Server) Alias(t testing.TB) string {
 	alias := "test-" + strings.ToLower(rand.Text())
+	s.DeleteAfter(t, alias)
+	return alias
+}
+
+// DeleteAfter deletes the collections that start with prefix, after the test.
+func (s *Server) DeleteAfter(t testing.TB, prefix string) {
 	t.Cleanup(func() {
-		for _, name := range s.Collections(t, alias) {
+		for _, name := range s.Collections(t, prefix) {
 			_, err := qdrant.NewCollectionsClient(s.Conn).Delete(context.WithoutCancel(t.Context()), &qdrant.DeleteCollection{CollectionName: name})
 			if err != nil {
 				t.Error(err)
 			}
 		}
 	})
-	return alias
 }
 
 // Model returns the base URL of an OpenAI-compatible server of [ModelName].

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/adapter"
@@ -14,16 +15,29 @@ import (
 
 // indexFlags pick the adapter.
 type indexFlags struct {
-	index string
+	index  string
+	flags  *pflag.FlagSet
+	vector vectorFlags
 }
 
 func (x *indexFlags) register(root *cobra.Command) {
-	root.PersistentFlags().StringVar(&x.index, "index", "lexical", "the `index`: lexical, or a command that serves an adapter")
+	x.flags = root.PersistentFlags()
+	x.flags.StringVar(&x.index, "index", "lexical", "the `index`: lexical, a Qdrant URL (see \"help vector\"), or a command that serves an adapter")
+	x.vector.register(root)
 }
 
 // opener returns the adapter that --index names, and the name of its index. The
 // lexical one has the SDK's default name, so that the two share it.
 func (x *indexFlags) opener() (open adapter.Opener, name string, err error) {
+	if err := fromEnvironment(x.flags.Lookup("index")); err != nil {
+		return nil, "", err
+	}
+	if isVector(x.index) {
+		return x.vector.opener(x.index)
+	}
+	if err := x.vector.checkUnused(); err != nil {
+		return nil, "", err
+	}
 	if x.index == "lexical" {
 		return lexical.Open, "", nil
 	}

@@ -24,6 +24,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/attest"
+	"github.com/cambium-retrieve/retrieve/conformance/internal/gatecase"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/hostcase"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/rawcase"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/stdiocase"
@@ -104,7 +105,7 @@ func public(c trial.Case) Case {
 
 var suites = sync.OnceValue(func() map[attest.Role][]trial.Case {
 	return map[attest.Role][]trial.Case{
-		attest.Retriever: slices.Concat(rawcase.Cases(), stdiocase.Cases()),
+		attest.Retriever: slices.Concat(rawcase.Cases(), gatecase.Cases(), stdiocase.Cases()),
 		attest.Host:      slices.Concat(hostcase.Cases(), stdiocase.Cases()),
 	}
 })

@@ -194,7 +194,7 @@ func isolating() []trial.Case {
 	visible := putAll([]string{"a/otter river", "b/violin river", "c/otter otter glacier stone", "d/saffron", "e/turbine harbour"}, red)
 	hidden := series("h#/otter otter #", 30)
 	ask, askFew := search("otter violin", red), top(2, "otter river", red)
-	cases := []trial.Case{
+	return trial.In([]trial.Case{
 		define("hidden-terms", "Hidden chunks do not make a word less rare", trial.Isolates,
 			apply(visible), ask, askFew, apply(putAll(hidden, blue)), ask, askFew),
 		define("hidden-lengths", "Hidden chunks do not move the count or the average length", trial.Isolates,
@@ -213,11 +213,7 @@ func isolating() []trial.Case {
 		define("like-fresh", "An index updated step by step answers like a fresh private one", trial.Isolates,
 			apply(putAll(hidden, blue), put("c/otter otter glacier stone", blue)), apply(put("x/violin", red)), apply(visible), apply(del("x/violin")),
 			ask, askFew, apply(rebuild, visible), ask, askFew),
-	}
-	for i, c := range cases {
-		cases[i] = c.In(manifest.Filtered)
-	}
-	return cases
+	}, manifest.Filtered)
 }
 
 func random() (cases []trial.Case) {

@@ -39,11 +39,7 @@ func elsewhere(s step) step {
 
 // nextDoor takes steps in another home.
 func nextDoor(steps ...step) step {
-	text := "in another home"
-	for _, s := range steps {
-		text += ", " + s.Text
-	}
-	return newStep(text, func(b *bench) {
+	return newStep(trial.Within("in another home", steps), func(b *bench) {
 		other := newBenchAt(b.T, "next door")
 		other.names, other.builds = b.names, 100
 		other.audit(trial.HomesApart)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,15 @@ import (
 type Step[B any] struct {
 	Text string
 	Do   func(B)
+}
+
+// Within returns the text of a step that takes others in some setting.
+func Within[B any](setting string, steps []Step[B]) string {
+	texts := []string{setting}
+	for _, s := range steps {
+		texts = append(texts, s.Text)
+	}
+	return strings.Join(texts, ", ")
 }
 
 // A Case is a named list of steps.
@@ -46,6 +56,14 @@ func New[B any](id, title string, rules []Rule, setup func(*T) B, steps ...Step[
 func (c Case) In(modes ...manifest.Mode) Case {
 	c.Modes = modes
 	return c
+}
+
+// In is [Case.In] for each of the cases.
+func In(cases []Case, modes ...manifest.Mode) []Case {
+	for i := range cases {
+		cases[i].Modes = modes
+	}
+	return cases
 }
 
 // Rules spares a case the brackets around its rules.

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/term"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -70,7 +70,7 @@ func (f *Failure) String() string {
 	var s strings.Builder
 	field := func(name, value string) {
 		for line := range strings.Lines(value) {
-			fmt.Fprintf(&s, "  %-9s %s\n", name, printable(strings.TrimSuffix(line, "\n")))
+			fmt.Fprintf(&s, "  %-9s %s\n", name, term.Line(strings.TrimSuffix(line, "\n")))
 			name = ""
 		}
 	}
@@ -86,15 +86,6 @@ func (f *Failure) String() string {
 	field("steps", steps)
 	field("rerun", f.Rerun)
 	return s.String()
-}
-
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, s)
 }
 
 // Count returns the number of cases with this outcome.
@@ -121,7 +112,7 @@ func (r *Report) Tally() string {
 
 // Verdict returns the conclusion in one sentence.
 func (r *Report) Verdict() string {
-	who := printable(r.Component.String())
+	who := term.Line(r.Component.String())
 	switch {
 	case r.Conformant:
 		return fmt.Sprintf("%s conforms as a %s, in modes %s.", who, r.Role, strings.ReplaceAll(strings.Trim(fmt.Sprint(r.Modes), "[]"), " ", ", "))

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
 // Patience is how long a child may stay silent, unless a call allows longer.
@@ -132,9 +132,9 @@ func (c *Client) exchange(ctx context.Context, call Call) error {
 	case refused == nil:
 		return nil
 	case c.protocol.Codes[refused.Code] != nil:
-		return fmt.Errorf("%w: %s", c.protocol.Codes[refused.Code], printable(refused.Message))
+		return fmt.Errorf("%w: %s", c.protocol.Codes[refused.Code], term.Line(refused.Message))
 	}
-	return fmt.Errorf("%s failed to %s: %s", c.command[0], call.Method, printable(refused.Message))
+	return fmt.Errorf("%s failed to %s: %s", c.command[0], call.Method, term.Line(refused.Message))
 }
 
 // await reads the replies to the last request.
@@ -183,14 +183,4 @@ func (call Call) take(r reply) (err error) {
 		return fmt.Errorf("has the wrong shape: %w", err)
 	}
 	return nil
-}
-
-// printable keeps a child's words from driving the terminal that shows them.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return ' '
-	}, s)
 }

@@ -105,7 +105,7 @@ func TestRefusalKeepsTheChild(t *testing.T) {
 
 func TestBrokenChildIsReplaced(t *testing.T) {
 	for name, test := range map[string]struct{ method, text, want string }{
-		"crash":       {"crash", "", "stderr: out of  [31mcheese"},
+		"crash":       {"crash", "", `stderr: out of \x1b[31mcheese`},
 		"hang":        {"hang", "", "deadline exceeded"},
 		"log line":    {"print", "loading...", "logs belong on stderr"},
 		"wrong id":    {"print", `{"id":99,"error":{"code":"shy"}}`, `needs "id":3`},

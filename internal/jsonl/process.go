@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
 // grace is how long a child has to finish once nobody waits for it.
@@ -115,7 +117,7 @@ func (t *tail) String() string {
 	defer t.mu.Unlock()
 	var s strings.Builder
 	for line := range strings.Lines(strings.TrimSpace(string(t.data))) {
-		s.WriteString("\n  stderr: " + printable(strings.TrimRight(line, "\r\n")))
+		s.WriteString("\n  stderr: " + term.Line(strings.TrimRight(line, "\r\n")))
 	}
 	return s.String()
 }

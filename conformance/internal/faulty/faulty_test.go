@@ -44,6 +44,14 @@ func TestEveryFaultIsCaught(t *testing.T) {
 	for _, a := range faulty.Adapters() {
 		caught(a.Name, a.Case, a.Rule, conformance.Adapter(a.Opener()))
 	}
+	for _, a := range faulty.Adapters() { // two that the gate cannot make up for
+		switch a.Name {
+		case "ack-then-drop":
+			caught("gated-"+a.Name, "gate-first-sync", "ADP-21", conformance.Adapter(a.Opener()))
+		case "global-idf":
+			caught("gated-"+a.Name, "gate-hidden-pages", "ADP-25", conformance.Adapter(a.Opener()))
+		}
+	}
 	for _, h := range faulty.Hosts() {
 		caught(h.Name, h.Case, h.Rule, conformance.Host(h.Open).Declaring(everyMode...))
 	}

@@ -48,12 +48,9 @@ func spare(kin func(old, put adapter.Chunk) bool) func(*engine, *adapter.Batch) 
 	}
 }
 
-// AckOnly acknowledges every batch, stamp and all, and does nothing.
-var AckOnly = editing("ack-then-drop", "put", "ADP-4", func(_ *engine, b *adapter.Batch) { b.Put, b.Delete = nil, nil })
-
 func writeFaults() []Adapter {
 	return []Adapter{
-		AckOnly,
+		editing("ack-then-drop", "put", "ADP-4", func(_ *engine, b *adapter.Batch) { b.Put, b.Delete = nil, nil }),
 		editing("noop-delete", "delete-only", "ADP-4", func(_ *engine, b *adapter.Batch) { b.Delete = nil }),
 		editing("cleanup-needs-upsert", "delete-only", "ADP-4", func(_ *engine, b *adapter.Batch) {
 			if len(b.Put) == 0 {

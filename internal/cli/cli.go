@@ -106,6 +106,7 @@ Exit status: 0 done, 1 a check failed, 2 bad usage or input, 3 unsupported.`,
 		a.feedCommand(),
 		a.diagnoseCommand(),
 		a.previewCommand(),
+		a.conformanceCommand(),
 	)
 	return root
 }

@@ -50,7 +50,7 @@ func (w *workspaceFlags) principal() (string, error) {
 
 // options returns what the flags ask for, as suits a command that runs once.
 func (a *app) options() (retrieve.Options, error) {
-	opts := retrieve.Options{State: a.state, Now: a.Now, NoWatch: true, Progress: a.progress()}
+	opts := retrieve.Options{State: a.state, Now: a.Now, NoWatch: true, Progress: a.progress("indexing")}
 	var err error
 	if opts.Index, opts.IndexName, err = a.opener(); err != nil {
 		return opts, err

@@ -81,8 +81,8 @@ func (a *app) printSync(report syncReport) error {
 	return nil
 }
 
-// progress returns what draws a sync's progress, if standard error is a terminal.
-func (a *app) progress() func(done, total int) {
+// progress returns what draws a progress bar, if standard error is a terminal.
+func (a *app) progress(doing string) func(done, total int) {
 	if f, ok := a.Stderr.(*os.File); !ok || !xterm.IsTerminal(int(f.Fd())) {
 		return nil
 	}
@@ -92,7 +92,7 @@ func (a *app) progress() func(done, total int) {
 			return
 		}
 		if done == 0 {
-			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(a.Stderr), progressbar.OptionSetDescription("indexing"),
+			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(a.Stderr), progressbar.OptionSetDescription(doing),
 				progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
 		}
 		_ = bar.Set(done)

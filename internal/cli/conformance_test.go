@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func runConformance(t *testing.T, args ...string) (status int, output string) {
+	var out strings.Builder
+	status = Run(t.Context(), Env{Stdout: &out, Stderr: &out}, append([]string{"conformance"}, args...))
+	return status, out.String()
+}
+
+func TestConformanceWritesTheShippedRecord(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	record, junit, page := filepath.Join(dir, "record.json"), filepath.Join(dir, "junit.xml"), filepath.Join(dir, "report.html")
+	if status, output := runConformance(t, "--record", record, "--junit", junit, "--html", page); status != 0 || !strings.Contains(output, "conforms as a retriever") {
+		t.Fatalf("exit status %d\n%s", status, output)
+	}
+	shipped, err := os.ReadFile("../../reference/lexical/conformance.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{record: string(shipped), junit: `<testcase name="put"`, page: "<code>put</code>"} {
+		if got, err := os.ReadFile(name); err != nil || !strings.Contains(string(got), want) {
+			t.Errorf("%s lacks %s (%v)", name, want, err)
+		}
+	}
+}
+
+func TestConformanceArguments(t *testing.T) {
+	if _, err := exec.LookPath("cat"); err != nil {
+		t.Skip("this system has no true, false and cat")
+	}
+	for _, test := range []struct {
+		args   string
+		status int
+		want   string
+	}{
+		{"--list", 0, "host-deny-user"},
+		{"--case put --json", 0, `"outcome": "pass"`},
+		{"--case put --known-failure put --timeout 90s", exitFailed, "cambium-retrieve conformance --case put --timeout=1m30s\n"},
+		{"--case putt", exitUsage, `no retriever case "putt"`},
+		{"--case put --record r.json", exitUsage, "earns no record"},
+		{"put", exitUsage, "comes before --"},
+		{"--host cat -- cat", exitUsage, "one subject"},
+		{"--modes scoped", exitUsage, "is for a Host"},
+		{"-- true", exitUsage, "it ended (exit status 0)"},
+		{"-- false", exitUsage, "it ended (exit status 1)"},
+		{"-- cat", exitUsage, "needs exactly one object"},
+		{"--index cat", exitUsage, "needs exactly one object"},
+		{"--host true", exitUsage, "it ended (exit status 0)"},
+		{"-- no-such-program", exitUsage, "not found"},
+	} {
+		if status, output := runConformance(t, strings.Fields(test.args)...); status != test.status || !strings.Contains(output, test.want) {
+			t.Errorf("%s: exit status %d, want %d and %q\n%s", test.args, status, test.status, test.want, output)
+		}
+	}
+}

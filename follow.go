@@ -13,7 +13,8 @@ const (
 // Follow keeps the index current until ctx ends: it syncs when the workspace or
 // the permissions change, when a search finds the index amiss, and before the
 // read-back expires. It tells report of each sync and each failure, and tries
-// again after a failure with a growing pause.
+// again after a failure with a growing pause, so a failure is the last report
+// only for as long as it lasts.
 func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) {
 	var backoff time.Duration
 	for first := true; ; first = false {
@@ -22,7 +23,7 @@ func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) 
 		// Looking is nearly free with a watcher. Without one, it gets a tenth of a core.
 		pause := max(minPoll, min(9*time.Since(began), maxBackoff))
 		var done SyncReport
-		if due = due || first; due && err == nil {
+		if due = due || first || backoff > 0; due && err == nil {
 			done, err = r.Sync(ctx)
 			pause = minPoll
 		}

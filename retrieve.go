@@ -156,6 +156,9 @@ func (r *Retriever) openState(ctx context.Context) error {
 // PublicKey returns the key that verifies what r signs.
 func (r *Retriever) PublicKey() ed25519.PublicKey { return r.opts.Key.Public().(ed25519.PublicKey) }
 
+// StateDir returns the private state folder.
+func (r *Retriever) StateDir() string { return r.state.Dir }
+
 // Close releases the index and the watcher. It leaves the Host to its owner.
 func (r *Retriever) Close() error {
 	r.watcher.Close()

@@ -41,6 +41,8 @@ func (f *fact) read(source func(from string) (any, error)) (any, *Verdict) {
 		return value, nil
 	case f.fallback != nil:
 		return f.fallback, nil
+	case FrontmatterOnly(f.from) != nil:
+		return nil, f.refuse(&flaw{FactMissing, "is missing", "the ledger must have a row for the page that records it"})
 	}
 	return nil, f.refuse(&flaw{FactMissing, "is missing", "add it, or give the fact a default in " + File})
 }

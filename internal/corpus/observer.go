@@ -38,6 +38,7 @@ type Observer struct {
 
 	owner      owner
 	repository *cambium.Repository // nil for a plain folder
+	governed   *watchedTree        // through which it reads
 	outsiders  outsiders           // as of the last scan
 	policy     *policy.Policy
 	policyDir  string
@@ -117,8 +118,13 @@ func (o *Observer) takeSuspects() map[string]bool {
 // Observe returns the workspace as it is now. While nothing changes, it returns
 // the same pointer.
 func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
-	if err := o.observeOwner(ctx); err != nil {
-		return nil, err
+	events, complete := o.watcher.Drain()
+	complete = complete && !o.mustScan
+	o.mustScan = true // the events are spent, so a failure from here on must not forget them
+	if quiet := complete && len(events) == 0; !quiet || !o.ownerIsWatched() {
+		if err := o.observeOwner(ctx); err != nil {
+			return nil, err
+		}
 	}
 	owner := o.owner
 	if err := o.loadPolicy(ctx, owner.PolicyDir(), owner.CheckSource); err != nil {
@@ -134,15 +140,17 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 	}
 	old := o.corpus
 	if old == nil || old.Basis.Reading != basis.Reading {
-		old, o.mustScan = o.blank(basis), true
+		old, complete = o.blank(basis), false
 	}
 	suspects := o.takeSuspects()
-	l := o.changes(suspects)
+	var l *listing
+	if complete {
+		l = o.changes(events, suspects)
+	}
 	if l == &noChanges && basis == old.Basis {
+		o.mustScan = false
 		return old, nil
 	}
-
-	o.mustScan = true // the events are spent, so a failure from here on must not forget them
 	if l == nil {
 		var err error
 		if l, err = o.scan(ctx, suspects); err != nil {

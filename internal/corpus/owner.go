@@ -14,6 +14,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
+	"github.com/cambium-retrieve/retrieve/internal/watch"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -48,7 +49,8 @@ func (o *Observer) observeOwner(ctx context.Context) error {
 		if o.corpus != nil {
 			memo = o.corpus.OwnerMemo
 		}
-		o.repository = cambium.Open(o.tree, memo)
+		o.governed = &watchedTree{Tree: o.tree, watcher: o.watcher}
+		o.repository = cambium.Open(o.governed, memo)
 	}
 	state, err := o.repository.Observe(ctx)
 	if err == nil {
@@ -56,6 +58,24 @@ func (o *Observer) observeOwner(ctx context.Context) error {
 	}
 	return ownerFailed(err)
 }
+
+// A watchedTree watches each folder that is listed through it.
+type watchedTree struct {
+	tree.Tree
+	watcher *watch.Watcher
+	linked  bool // a listed file has another name, through which it can change unseen
+}
+
+func (t *watchedTree) ReadDir(dir string) ([]tree.Entry, error) {
+	t.watcher.Add(dir)
+	entries, err := t.Tree.ReadDir(dir)
+	t.linked = t.linked || slices.ContainsFunc(entries, func(e tree.Entry) bool { return e.Linked })
+	return entries, err
+}
+
+// ownerIsWatched reports whether any change to the owner would raise an event.
+// That spares each query a stat of every receipt file.
+func (o *Observer) ownerIsWatched() bool { return o.repository != nil && !o.governed.linked }
 
 // ownerFailed reports a state file that cannot be read as it would a folder of pages.
 func ownerFailed(err error) error {

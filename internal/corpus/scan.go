@@ -17,6 +17,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
+	"github.com/cambium-retrieve/retrieve/internal/watch"
 )
 
 // A file is a path in scope that is to be looked at.
@@ -118,11 +119,7 @@ func (o *Observer) noteLinks(name string, entry tree.Entry) {
 
 // changes lists the files that may have changed since the last observation. It
 // returns nil if only a full scan can tell.
-func (o *Observer) changes(suspects map[string]bool) *listing {
-	events, complete := o.watcher.Drain()
-	if !complete || o.mustScan {
-		return nil
-	}
+func (o *Observer) changes(events []watch.Event, suspects map[string]bool) *listing {
 	for _, event := range events {
 		if event.Folder && o.policy.Enters(event.Path) || !utf8.ValidString(event.Path) || o.checkStaging(event.Path) != nil {
 			return nil

@@ -133,6 +133,7 @@ func (r *Repo) Review(pages ...string) *Batch {
 		})
 		return extra
 	}
+	r.record("applied-"+name, "apply_delta", "delta_apply", name, closing(Receipt{"property_events": []Receipt{}}))
 	b.Evidence = r.record("batch-close", "check_batch_close", "closed_list_structural_validity", name, closing(Receipt{}))
 	b.Attestation = r.record("batch-close", "check_batch_close", "batch_global_review_attestation", name,
 		closing(Receipt{"post_delta_evidence_bindings": []Receipt{{"evidence_ref": b.Evidence}}}))

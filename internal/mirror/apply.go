@@ -16,6 +16,8 @@ import (
 const (
 	maxBatchBytes  = 16 << 20
 	maxBatchChunks = 20_000
+	// Embedding is slow, and progress shows only between batches.
+	maxEmbeddedChunks = 512
 )
 
 // apply sends the repairs for faults, reading the next batch's pages while the
@@ -61,9 +63,12 @@ func (s *Sync) apply(ctx context.Context, faults []*fault) error {
 // before anything arrives.
 func (s *Sync) fill(faults []*fault, send func(adapter.Batch) error) error {
 	var b adapter.Batch
-	size := 0
+	size, maxChunks := 0, maxBatchChunks
+	if s.Target.Adapter.Layers[adapter.Embedder] != "" {
+		maxChunks = maxEmbeddedChunks
+	}
 	makeRoom := func(bytes int) error {
-		if size += bytes; size <= maxBatchBytes && max(len(b.Put), len(b.Delete)) < maxBatchChunks {
+		if size += bytes; size <= maxBatchBytes && max(len(b.Put), len(b.Delete)) < maxChunks {
 			return nil
 		}
 		full := b

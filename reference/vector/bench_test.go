@@ -45,7 +45,8 @@ func (s *labelSpy) Search(ctx context.Context, query adapter.Query) (adapter.Res
 
 // BenchmarkSearch takes turns between a governed search for ten passages and a
 // bare query with the same filter, and reports their medians. With "text", both
-// embed the query. With "vector", neither does.
+// embed the query. With "vector", neither does. "adapter" is that without the
+// gate, and so shows what the stamp costs.
 func BenchmarkSearch(b *testing.B) {
 	server := backends.Qdrant(b)
 	model, err := embedding.NewClient(embedding.Config{URL: backends.Model(b), Model: backends.ModelName})
@@ -59,6 +60,14 @@ func BenchmarkSearch(b *testing.B) {
 		return spy, nil
 	})
 	b.Log(synced(b, sdk).Chunks, "chunks")
+	for { // a server builds its graph in the background; the bridge has none, and refuses the call
+		info, err := qdrant.NewCollectionsClient(server.Conn).Get(b.Context(), &qdrant.GetCollectionInfoRequest{CollectionName: alias})
+		if err != nil || info.GetResult().GetStatus() != qdrant.CollectionStatus_Yellow {
+			b.Log(info.GetResult().GetIndexedVectorsCount(), "of them in a graph")
+			break
+		}
+		time.Sleep(time.Second)
+	}
 
 	embed := func(text string) []float32 {
 		v, err := model.Query(b.Context(), text)
@@ -87,6 +96,12 @@ func BenchmarkSearch(b *testing.B) {
 		vectors[i] = embed(text)
 		governed(text)
 	}
+	b.Run("adapter", func(b *testing.B) {
+		compare(b, func(i int) {
+			_, err := spy.Search(b.Context(), adapter.Query{Text: queries[i%len(queries)], Labels: spy.labels, Limit: 10})
+			must(b, err)
+		}, func(i int) { bare(vectors[i%len(queries)]) })
+	})
 	b.Run("vector", func(b *testing.B) {
 		compare(b, func(i int) { governed(queries[i%len(queries)]) }, func(i int) { bare(vectors[i%len(queries)]) })
 	})

@@ -13,27 +13,27 @@ import (
 
 var errMoved = errors.New("the Qdrant index was written during its read-back; try again")
 
-// Inventory reads the live build. A scroll is no snapshot, so the stamp must be
-// the same before and after it, and a full one must agree with an exact count.
+// Inventory reads through the alias, as searches do. A scroll is no snapshot, so
+// the stamp must be the same before and after it, and a full one must agree with
+// an exact count.
 func (x *index) Inventory(ctx context.Context, selection adapter.Selection, visit func(adapter.Entry) error) (adapter.Summary, error) {
-	build, err := x.liveBuild(ctx)
-	if err != nil || build == "" {
+	if build, err := x.liveBuild(ctx); err != nil || build == "" {
 		return adapter.Summary{}, err
 	}
 	space, err := x.model.current(ctx)
 	if err != nil {
 		return adapter.Summary{}, err
 	}
-	before, err := x.readMark(ctx, build)
+	before, err := x.readMark(ctx, x.config.Alias)
 	if err != nil {
 		return adapter.Summary{}, err
 	}
 
 	// A point that has lost its vector can never be found, so it is no chunk.
 	isMark, hasVector := qdrant.NewHasID(markID), qdrant.NewHasVector(vectorName)
-	seen := 0
-	for _, scope := range x.scopes(selection) {
-		err := x.scroll(ctx, build, &qdrant.Filter{Must: append(scope, hasVector), MustNot: []*qdrant.Condition{isMark}}, func(p point) error {
+	seen, scopes := 0, x.scopes(selection)
+	for _, scope := range scopes {
+		err := x.scroll(ctx, &qdrant.Filter{Must: append(scope, hasVector), MustNot: []*qdrant.Condition{isMark}}, func(p point) error {
 			seen++
 			return visit(entryOf(p))
 		})
@@ -42,7 +42,7 @@ func (x *index) Inventory(ctx context.Context, selection adapter.Selection, visi
 		}
 	}
 	if selection.All {
-		err := x.scroll(ctx, build, &qdrant.Filter{MustNot: []*qdrant.Condition{hasVector, isMark}}, func(point) error {
+		err := x.scroll(ctx, &qdrant.Filter{MustNot: []*qdrant.Condition{hasVector, isMark}}, func(point) error {
 			seen++
 			return visit(adapter.Entry{})
 		})
@@ -51,13 +51,15 @@ func (x *index) Inventory(ctx context.Context, selection adapter.Selection, visi
 		}
 	}
 
-	count, err := x.points.Count(ctx, &qdrant.CountPoints{CollectionName: build, Exact: new(true), ReadConsistency: x.readLevel})
+	count, err := x.points.Count(ctx, &qdrant.CountPoints{CollectionName: x.config.Alias, Exact: new(true), ReadConsistency: x.readLevel})
 	if err != nil {
 		return adapter.Summary{}, err
 	}
-	after, err := x.readMark(ctx, build)
-	if err != nil {
-		return adapter.Summary{}, err
+	after := before
+	if len(scopes) > 0 { // a status check selects nothing, and may run beside a sync
+		if after, err = x.readMark(ctx, x.config.Alias); err != nil {
+			return adapter.Summary{}, err
+		}
 	}
 	total := int(count.GetResult().GetCount())
 	if before.present {
@@ -86,9 +88,9 @@ func (x *index) scopes(selection adapter.Selection) [][]*qdrant.Condition {
 	return scopes
 }
 
-func (x *index) scroll(ctx context.Context, build string, filter *qdrant.Filter, visit func(point) error) error {
+func (x *index) scroll(ctx context.Context, filter *qdrant.Filter, visit func(point) error) error {
 	request := &qdrant.ScrollPoints{
-		CollectionName:  build,
+		CollectionName:  x.config.Alias,
 		Filter:          filter,
 		Limit:           new(uint32(x.config.PageSize)),
 		WithPayload:     qdrant.NewWithPayloadInclude(chunkKey, objectKey, labelsKey),

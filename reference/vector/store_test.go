@@ -184,6 +184,27 @@ func TestWriteDuringReadBack(t *testing.T) {
 	}
 }
 
+func TestStatusCheckSurvivesARebuild(t *testing.T) {
+	r := newRig(t, vector.Config{})
+	r.put(stamp("a", 1), "otter")
+	direct := r.config
+	direct.URL = r.server.URL
+	writer := open(t, direct, r.home)
+	r.proxy.Inject(func(ctx context.Context, request proto.Message, forward backends.Forward) (proto.Message, error) {
+		if _, ok := request.(*qdrant.CountPoints); ok {
+			if err := writer.Apply(ctx, adapter.Batch{Stamp: stamp("b", 1), Put: chunks("otter")}); err != nil {
+				return nil, err
+			}
+		}
+		return forward()
+	})
+	summary, err := r.Inventory(t.Context(), adapter.Selection{}, nil)
+	if err != nil || summary != (adapter.Summary{Stamp: stamp("a", 1), Total: 1}) {
+		t.Error(summary, err)
+	}
+	r.holds(stamp("b", 1), "otter")
+}
+
 func TestRebuildLeavesNoGap(t *testing.T) {
 	r := newRig(t, vector.Config{})
 	r.put(stamp("a", 1), "otter")

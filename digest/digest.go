@@ -57,8 +57,10 @@ func (d *Digest) UnmarshalText(text []byte) error {
 	if !ok || len(digits) != 2*len(d) || bytes.ContainsAny(digits, "ABCDEF") {
 		return errSyntax
 	}
-	if _, err := hex.Decode(d[:], digits); err != nil {
+	var parsed Digest
+	if _, err := hex.Decode(parsed[:], digits); err != nil {
 		return errSyntax
 	}
+	*d = parsed
 	return nil
 }

@@ -33,25 +33,24 @@ func Digest(v any) digest.Digest {
 	return digest.Of(data)
 }
 
-// Unmarshal decodes data into v, and fails unless v then says exactly what data
-// said. So white space and the order of members are free, while an unknown,
-// repeated or missing member, or a second spelling of a value, is an error.
+// Unmarshal decodes data into v, and fails unless v then has the canonical form
+// that data has. So white space, the order of members and the spelling of a
+// string or a number are free, while an unknown, repeated or missing member is
+// an error, and so is a value that the formats do not allow.
 func Unmarshal(data []byte, v any) error {
-	if err := json.Unmarshal(data, v, json.RejectUnknownMembers(true)); err != nil {
-		return err
-	}
-	want, err := Marshal(v)
-	if err != nil || bytes.Equal(data, want) {
-		return err
-	}
+	// Many parsers cannot tell 1.0 from 1, so no reader may.
 	got := jsontext.Value(data).Clone()
 	if err := got.Canonicalize(); err != nil {
 		return err
 	}
-	if !bytes.Equal(got, want) {
-		return errors.New("a member is missing, or is null or empty where it must be left out")
+	if err := json.Unmarshal(got, v, json.RejectUnknownMembers(true), allowedValues); err != nil {
+		return err
 	}
-	return nil
+	want, err := Marshal(v)
+	if err == nil && !bytes.Equal(got, want) {
+		err = errors.New("a member is missing, or is null or empty where it must be left out")
+	}
+	return err
 }
 
 // Decode is [Unmarshal] for a document whose "format" member must equal format.

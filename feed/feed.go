@@ -132,6 +132,11 @@ func (f *Feed) check() error {
 		if !e.wellFormed() {
 			return fmt.Errorf("event %d lacks the shape of a %q event", i, e.Kind)
 		}
+		if e.Object != nil {
+			if err := e.Object.Check(f.Header.Corpus); err != nil {
+				return fmt.Errorf("event %d: %w", i, err)
+			}
+		}
 	}
 	return f.Header.Check()
 }
@@ -139,8 +144,8 @@ func (f *Feed) check() error {
 // linked checks the chain where the feed skips no watermark.
 func (f *Feed) linked() bool {
 	switch {
-	case f.Watermark == 1:
-		return f.Link == ident.Link(f.Stream, 1, f.To)
+	case f.Watermark == 1 && f.Link != ident.Link(f.Stream, 1, f.To):
+		return false
 	case f.Previous == nil || f.Watermark > f.Since+1:
 		return true
 	case f.Watermark == f.Since:

@@ -10,6 +10,7 @@ package attest
 import (
 	"crypto"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"maps"
 	"time"
@@ -111,7 +112,7 @@ func Open(attestation *Signed, trusted ...ed25519.PublicKey) (*AppliedView, erro
 	case v.Method != Full && v.Method != Incremental:
 		err = fmt.Errorf("%q is no way of reading an index back", v.Method)
 	default:
-		err = v.Check()
+		err = errors.Join(v.Check(), v.AdapterConformance.check(), v.HostConformance.check())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)

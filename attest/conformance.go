@@ -47,10 +47,26 @@ func (c *Conformance) Encode() ([]byte, error) { return canon.Marshal(c) }
 // DecodeConformance reads a conformance record.
 func DecodeConformance(data []byte) (Conformance, error) {
 	var c Conformance
-	if err := canon.Decode(data, ConformanceFormat, &c); err != nil {
+	err := canon.Decode(data, ConformanceFormat, &c)
+	if err == nil {
+		err = c.check()
+	}
+	if err != nil {
 		return Conformance{}, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
 	return c, nil
+}
+
+func (c *Conformance) check() error {
+	if c.Format != ConformanceFormat || c.Role != Retriever && c.Role != Host {
+		return fmt.Errorf("unknown conformance record: format %q, role %q", c.Format, c.Role)
+	}
+	for _, mode := range c.Modes {
+		if mode != manifest.Filtered && mode != manifest.Scoped && mode != manifest.PreBounded {
+			return fmt.Errorf("unknown mode %q in a conformance record", mode)
+		}
+	}
+	return nil
 }
 
 // Certified is implemented by the built-in adapters and Hosts, which ship with

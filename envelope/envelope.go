@@ -9,11 +9,14 @@
 package envelope
 
 import (
+	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cambium-retrieve/retrieve/digest"
@@ -116,10 +119,17 @@ func (e *Envelope) Encode() ([]byte, error) { return canon.Marshal(e) }
 // Open decodes an envelope, and returns it only if a trusted key signed it.
 func Open(data []byte, trusted ...ed25519.PublicKey) (*Envelope, error) {
 	e := new(Envelope)
-	if err := canon.Decode(data, Format, e); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	canonical, err := canon.Read(data, e)
+	if err != nil { // Decode prefers to blame an unknown format
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, cmp.Or(canon.Decode(data, Format, e), err))
 	}
-	if err := e.Verify(trusted...); err != nil {
+	// Cutting the member out spares a second encoding. Those that sort after it
+	// hold no member of this name.
+	member := `,"signature":"` + e.Signature + `"`
+	if at := bytes.LastIndex(canonical, []byte(member)); at >= 0 {
+		canonical = slices.Delete(canonical, at, at+len(member))
+	}
+	if err := e.verify(canonical, trusted); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -130,6 +140,13 @@ func (e *Envelope) Verify(trusted ...ed25519.PublicKey) error {
 	message, err := e.message()
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return e.verify(message, trusted)
+}
+
+func (e *Envelope) verify(message []byte, trusted []ed25519.PublicKey) error {
+	if e.Format != Format {
+		return fmt.Errorf("%w: format is %q, and this release reads %q", ErrMalformed, e.Format, Format)
 	}
 	// The decoder skips line breaks and spare bits, so compare the spelling too.
 	signature, _ := base64.StdEncoding.DecodeString(e.Signature)

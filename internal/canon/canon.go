@@ -38,19 +38,25 @@ func Digest(v any) digest.Digest {
 // string or a number are free, while an unknown, repeated or missing member is
 // an error, and so is a value that the formats do not allow.
 func Unmarshal(data []byte, v any) error {
+	_, err := Read(data, v)
+	return err
+}
+
+// Read is [Unmarshal] that also returns the canonical form of data.
+func Read(data []byte, v any) ([]byte, error) {
 	// Many parsers cannot tell 1.0 from 1, so no reader may.
 	got := jsontext.Value(data).Clone()
 	if err := got.Canonicalize(); err != nil {
-		return err
+		return nil, err
 	}
 	if err := json.Unmarshal(got, v, json.RejectUnknownMembers(true), allowedValues); err != nil {
-		return err
+		return nil, err
 	}
 	want, err := Marshal(v)
 	if err == nil && !bytes.Equal(got, want) {
 		err = errors.New("a member is missing, or is null or empty where it must be left out")
 	}
-	return err
+	return nil, err
 }
 
 // Decode is [Unmarshal] for a document whose "format" member must equal format.

@@ -11,8 +11,7 @@ import (
 	"io"
 	"iter"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
 // The limits on one record: a line of a log, or a whole pretty-printed value.
@@ -38,7 +37,7 @@ type Item struct {
 // Scan yields the items of r in order. An error from r ends it.
 func Scan(r io.Reader) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
-		w := &window{in: bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), line: 1}
+		w := &window{in: bufio.NewReader(text.Reader(r)), line: 1}
 		var f finder
 		for w.skipSpace() {
 			items := w.record(&f)

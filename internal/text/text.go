@@ -3,10 +3,14 @@ package text
 
 import (
 	"bytes"
+	"io"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+// Reader returns r as UTF-8 with no byte order mark.
+func Reader(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // Clean returns data as UTF-8 with LF line endings and no byte order mark.
 // It is for settings and keys; pages are never normalised.

@@ -51,6 +51,10 @@ func midWrite(format string, args ...any) error {
 	return problem.Unsupportedf(envelope.MidWrite, format, args...)
 }
 
+func irregular(name string) error {
+	return invalid("%s is a link or a special file, which Cambium refuses; put the real thing there", name)
+}
+
 // errChanged says that the governed state changed while it was being read.
 var errChanged = midWrite("the governed state changed while it was being read; try again")
 
@@ -58,6 +62,11 @@ var errChanged = midWrite("the governed state changed while it was being read; t
 // Standards state but kept its ledger still is, and is unsupported: to read it as
 // a plain folder would trust each page's word for its own status.
 func Governs(t tree.Tree) (bool, error) {
+	if entry, err := t.Stat(".cambium"); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err == nil && entry.Kind == tree.Other {
+		return false, irregular(".cambium")
+	}
 	for _, name := range []string{standardsFile, ledgerFile} {
 		if _, err := t.Stat(name); !errors.Is(err, fs.ErrNotExist) {
 			return err == nil, err

@@ -139,6 +139,10 @@ func TestGoverns(t *testing.T) {
 	if must(cambium.Governs(tree.Dir(dir))) {
 		t.Error("a folder with no state is governed")
 	}
+	linked := t.TempDir()
+	check(os.Symlink(filepath.Join(dir, ".cambium"), filepath.Join(linked, ".cambium")))
+	_, err := cambium.Governs(tree.Dir(linked))
+	wantUnsupported(t, err, envelope.GovernanceInvalid, "is a link")
 }
 
 func TestMarkers(t *testing.T) {

@@ -65,6 +65,7 @@ func TestFacts(t *testing.T) {
 		{"outside the subset", text("concept", "|\n  concept"), want{review: "error: pages/a.md:3: the frontmatter is not in Cambium's YAML subset"}},
 		{"TOML", text("---", "+++"), want{review: "error: Cambium reads no other kind"}},
 		{"unclosed", text("concept\n---", "concept"), want{review: "error: between two --- lines"}},
+		{"too large", text("concept", strings.Repeat("x", 1<<20)), want{review: "error: limit of 1 MiB"}},
 		{"quoted key", text("type", `"lifecycle"`), want{review: "error: starts with a quote"}},
 		{"two owners agree", text("type:", "priority: P2\nprerequisites: []\ntype:"), want{"ledger.priority": "P2", "frontmatter.prerequisites": "[]"}},
 		{"two owners disagree", text("type:", "priority: P0\ntype:"), want{"ledger.priority": "error: disagree", "frontmatter.priority": "error: disagree"}},

@@ -20,6 +20,8 @@ const (
 	lastModified = "last_content_modified"
 )
 
+const maxFrontmatter = 1 << 20
+
 // rowCopies are the fields that Cambium's writers copy into a page from its row.
 var rowCopies = []string{"authoring_status", "coverage_disposition", "next_batch"}
 
@@ -37,6 +39,9 @@ func readPage(name string, data []byte) (*page, error) {
 	p := &page{path: name, data: data, body: frontmatter.Body(name, data)}
 	fail := func(line int, what, remedy string) (*page, error) {
 		return nil, &problem.Input{File: name, Line: line, Problem: "the frontmatter " + what, Remedy: remedy}
+	}
+	if p.body > maxFrontmatter {
+		return fail(1, "is never closed, or is larger than the limit of 1 MiB", "move its bulk into the page or another file")
 	}
 	head := strings.TrimRight(strings.TrimPrefix(string(data[:p.body]), "\uFEFF"), " \t\r\n")
 	if head == "" {
@@ -74,9 +79,9 @@ func (p *page) fingerprint(gates []string) (digest.Digest, error) {
 	const opening, closing = "---\n", "\n---\n"
 	material, body := append(make([]byte, 0, 512), "cambium-semantic-page-v1\x00"+p.path+"\x00"...), p.data
 	rest, opened := bytes.CutPrefix(p.data, []byte(opening))
-	if at := bytes.Index(rest, []byte(closing)); opened && at >= 0 {
+	if _, after, closed := bytes.Cut(rest, []byte(closing)); opened && closed {
 		// Text between the two ends could be served without having been reviewed.
-		if body = rest[at+len(closing):]; len(body) != len(p.data)-p.body {
+		if body = after; len(body) != len(p.data)-p.body {
 			return digest.Digest{}, errFences
 		}
 		material = p.fields.AppendJSON(material, slices.Concat(rowCopies, []string{lastReviewed, lastModified}, gates)...)

@@ -136,7 +136,7 @@ func (found listing) walk(t tree.Tree, dir string) error {
 		case entry.Kind == tree.Folder && (inProfile || inReceipts || slices.Contains(controlDirs, name)):
 			err = found.walk(t, name)
 		case entry.Kind == tree.Other && (inReceipts || slices.Contains(controlDirs, name)):
-			err = invalid("%s is a link or a special file, which Cambium refuses; put the real thing there", name)
+			err = irregular(name)
 		case inProfile || parserFor(name) != nil || name == standardsFile:
 			found[name] = entry
 		}

@@ -38,7 +38,7 @@ type owner interface {
 func (o *Observer) observeOwner(ctx context.Context) error {
 	governed, err := cambium.Governs(o.tree)
 	if err != nil {
-		return unreadable(err)
+		return ownerFailed(err)
 	}
 	if !governed {
 		o.owner, o.repository = plain{}, nil

@@ -79,11 +79,12 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 				if err := o.checkStaging(name); err != nil {
 					return err
 				}
-				if entry.Kind == tree.Folder && (o.policy.Enters(name) || o.linkable(name, true)) {
+				switch folder := entry.Kind == tree.Folder; {
+				case folder && (o.policy.Enters(name) || o.linkable(name, true)):
 					mu.Lock()
 					next = append(next, name)
 					mu.Unlock()
-				} else if entry.Kind != tree.Folder && o.policy.InScope(name) {
+				case !folder && o.policy.InScope(name):
 					if suspects[name] {
 						entry.Stamp = 0
 					}
@@ -92,7 +93,7 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 					l.add(group, f)
 					o.noteLinks(name, entry)
 					mu.Unlock()
-				} else if entry.Kind != tree.Folder && o.linkable(name, false) {
+				case !folder && o.linkable(name, false):
 					mu.Lock()
 					outside = append(outside, name)
 					mu.Unlock()

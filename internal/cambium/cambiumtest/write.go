@@ -1,6 +1,7 @@
 package cambiumtest
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
@@ -115,13 +116,12 @@ func (r *Repo) ledger() string {
 			"    prerequisites: []\n    batch: B1\n    next_batch: null\n    deferred_reason: null\n    reentry_condition: null", page)
 		if row.Status != "" {
 			text += "\n    authoring_status: " + row.Status + "\n    gate_receipts:" + list("      ", row.Gates) + "    property_state:"
-			if len(row.Properties) == 0 {
-				text += " {}"
-			}
+			var records []byte
 			for _, name := range slices.Sorted(maps.Keys(row.Properties)) {
 				p := row.Properties[name]
-				text += fmt.Sprintf("\n      %s:\n        value: %s\n        evidence_receipt: %s\n        content_fingerprint: %s", name, p.Value, p.Receipt, p.Fingerprint)
+				records = fmt.Appendf(records, "\n      %s:\n        value: %s\n        evidence_receipt: %s\n        content_fingerprint: %s", name, p.Value, p.Receipt, p.Fingerprint)
 			}
+			text += cmp.Or(string(records), " {}")
 		}
 		rows = append(rows, text)
 	}

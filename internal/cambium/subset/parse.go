@@ -9,6 +9,7 @@ package subset
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -246,10 +247,8 @@ type keySet struct {
 }
 
 func (s *keySet) add(key string) (fresh bool) {
-	for _, seen := range s.few[:s.n] {
-		if seen == key {
-			return false
-		}
+	if slices.Contains(s.few[:s.n], key) {
+		return false
 	}
 	if s.n < len(s.few) {
 		s.few[s.n] = key

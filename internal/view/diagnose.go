@@ -53,7 +53,7 @@ func (v *View) blockDetail(p *corpus.Page) string {
 	case corpus.SourceCycle:
 		return fmt.Sprintf("it depends on %q, whose sources lead round in a circle; remove one of those references", source.Path)
 	case sourceExcluded:
-		return "one of the sources that it depends on is not an eligible page"
+		return "one of the sources that it depends on is missing, ambiguous or excluded; check its references"
 	}
 	return fmt.Sprintf("it depends on %q, which is %s", source.Path, v.Corpus.Page(source.Path).Outcome())
 }

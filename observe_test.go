@@ -1,0 +1,201 @@
+//go:build unix
+
+package retrieve_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cambium-retrieve/retrieve"
+	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
+)
+
+// Spec: POL-7.
+func TestNoFinishedChangeIsMissed(t *testing.T) {
+	t.Parallel()
+	changes := map[string]func(w *workspace, outside string){
+		"same size and time": func(w *workspace, _ string) {
+			info, err := os.Stat(w.file(leave))
+			w.ok(err)
+			w.edit(leave, "sixteen", "fifteen")
+			w.ok(os.Chtimes(w.file(leave), info.ModTime(), info.ModTime()))
+		},
+		"through a hard link": func(w *workspace, outside string) {
+			w.ok(os.WriteFile(filepath.Join(outside, "link"), []byte(strings.Replace(w.read(timeOff), "Five", "Four", 1)), 0o666))
+		},
+		"in a new folder": func(w *workspace, _ string) { w.guide("handbook/new/deep/page.md", "walrus") },
+		"in a folder moved in": func(w *workspace, outside string) {
+			w.ok(os.Rename(w.file("hr"), filepath.Join(outside, "hr")))
+			w.manifest("alice")
+			w.ok(os.Rename(filepath.Join(outside, "hr"), w.file("handbook/moved")))
+			before := w.manifest("alice")
+			w.edit("handbook/moved/hiring.md", "Two", "Ten")
+			w.equal("an edit in it is missed", false, before.ID == w.manifest("alice").ID)
+		},
+		"the root is swapped": func(w *workspace, outside string) {
+			next := filepath.Join(outside, "next")
+			w.ok(os.CopyFS(next, os.DirFS(w.dir)))
+			w.ok(errors.Join(os.Remove(filepath.Join(next, expenses)), os.Remove(w.dir), os.Symlink(next, w.dir)))
+		},
+	}
+	type prepared struct {
+		*workspace
+		outside string
+	}
+	cases := map[string]prepared{}
+	for name := range changes {
+		for _, mode := range []string{"watched", "scanned", "next process"} {
+			w, outside := newHandbook(t), t.TempDir()
+			w.ok(errors.Join(os.Link(w.file(timeOff), filepath.Join(outside, "link")), os.Symlink(w.dir, filepath.Join(outside, "live"))))
+			w.dir, w.opts.NoWatch = filepath.Join(outside, "live"), mode != "watched"
+			cases[name+"/"+mode] = prepared{w, outside}
+		}
+	}
+	time.Sleep(2100 * time.Millisecond) // until then no stamp is trusted, and every page is hashed
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			c.TB = t
+			w := c.open()
+			before := w.manifest("alice")
+			change, mode, _ := strings.Cut(name, "/")
+			changes[change](w, c.outside)
+			if mode == "next process" {
+				w = w.open()
+			}
+			after := w.manifest("alice")
+			w.equal("the change is missed", false, before.ID == after.ID)
+			w.equal("the manifest", newWorkspace(t, w.dir).open().manifest("alice"), after)
+		})
+	}
+}
+
+// Spec: POL-2, POL-5, POL-8.
+func TestOddFilesAreUnsupportedAndStopNothing(t *testing.T) {
+	w := newHandbook(t).open()
+	want, excluded := w.paths("alice"), w.outcomes()
+	outside := newHandbook(t)
+	w.ok(errors.Join(
+		os.Symlink("../"+salaries, w.file("handbook/inside.md")),
+		os.Symlink(outside.file(hiring), w.file("handbook/outside.md")),
+		os.Symlink("../hr", w.file("handbook/folder")),
+		syscall.Mkfifo(w.file("handbook/pipe.md"), 0o666),
+	))
+	w.guide("handbook/latin.md", "caf\xe9")
+	w.guide("handbook/nul.md", "a\x00b")
+	w.guide("handbook/n\xe9.md", "text")
+	w.write("handbook/broken.md", "---\nstatus: [\n---\ntext")
+	w.guide("handbook/huge.md", "text")
+	w.ok(os.Truncate(w.file("handbook/huge.md"), corpus.MaxPageBytes+1))
+	w.guide("handbook/node_modules/dependency.md", "text")
+	w.guide("handbook/.obsidian/note.md", "text")
+	for path, reason := range map[string]string{
+		"inside.md": "not-a-file", "outside.md": "not-a-file", "pipe.md": "not-a-file", "latin.md": "not-utf-8", "nul.md": "not-utf-8",
+		`n\xe9.md (not UTF-8)`: "name-not-utf-8", "broken.md": "frontmatter-invalid", "huge.md": "page-too-large",
+	} {
+		excluded["handbook/"+path] = "unsupported " + reason
+	}
+	w.equal("outcomes", excluded, w.outcomes())
+	w.equal("the manifest", want, w.paths("alice"))
+	w.sync()
+	w.finds("alice", "sixteen band interviewers", envelope.Current, leave)
+}
+
+// Spec: CHK-2.
+func TestPagesAsPeopleSaveThem(t *testing.T) {
+	w := newHandbook(t).open()
+	const page = "---\nType: Guide\nSTATUS: approved\nnote: narwhal\n---\n\n# Walrus 🦭\n\nnaïve 海象\n"
+	pages := map[string]string{
+		"plain.md": page, "bom.md": "\ufeff" + page, "crlf.md": strings.ReplaceAll(page, "\n", "\r\n"), "blank.md": "\n\n" + page,
+		"a [b] *c* 名前.md": page, "long.md": page + "\n" + strings.Repeat("x", 100_000),
+	}
+	for name, content := range pages {
+		w.write("handbook/"+name, content)
+		w.write("handbook/draft "+name, strings.Replace(content, "approved", "DRAFT", 1))
+	}
+	w.guide("handbook/empty.md", "")
+	w.sync()
+	for _, query := range []string{"walruses", "NAIVE", "海象"} {
+		results := w.search("alice", query, 20)
+		w.equal("hits for "+query, len(pages), len(results.Passages))
+		w.equal("drafts among them", false, strings.Contains(results.Context(), "draft"))
+	}
+	w.finds("alice", "narwhal", envelope.Current)
+	w.equal("an empty page is listed", true, slices.Contains(w.paths("alice"), "handbook/empty.md"))
+}
+
+// Spec: POL-4.
+func TestDependenciesSpread(t *testing.T) {
+	w := newHandbook(t).open()
+	want := w.outcomes()
+	for name, c := range map[string]struct{ sources, outcome string }{
+		"sound":    {"[d/wiki, ./relative.md]", ""},
+		"wiki":     {`"[[time-off#Sick days|see]]"`, ""},
+		"relative": {"../hr/hiring", ""},
+		"missing":  {"d/none.md", "unsupported source-missing"},
+		"escape":   {"../../outside.md", "unsupported source-excluded"},
+		"url":      {"https://example.org/", "unsupported source-missing"},
+		"self":     {"d/self.md", "unsupported source-cycle"},
+		"ping":     {"d/pong.md", "unsupported source-cycle"},
+		"pong":     {"d/ping.md", "unsupported source-cycle"},
+		"draft":    {"handbook/remote-work.md", "ineligible source-ineligible"},
+		"far":      {"d/draft.md", "ineligible source-ineligible"},
+		"worst":    {"[d/far.md, d/missing.md]", "unsupported source-unsupported"},
+	} {
+		w.guide("d/"+name+".md", "text", "sources: "+c.sources)
+		if c.outcome != "" {
+			want["d/"+name+".md"] = c.outcome
+		}
+	}
+	w.equal("outcomes", want, w.outcomes())
+
+	w.edit("handbook/remote-work.md", "draft", "approved")
+	w.guide("d/none.md", "text")
+	for _, path := range []string{"handbook/remote-work.md", "d/draft.md", "d/far.md", "d/missing.md", "d/worst.md"} {
+		delete(want, path)
+	}
+	w.equal("once the sources are mended", want, w.outcomes())
+}
+
+// Spec: POL-6.
+func TestAnUnreadableWorkspaceRemovesNothing(t *testing.T) {
+	w := syncedHandbook(t)
+	watermark := w.status("bob").Watermark
+	if os.Geteuid() == 0 {
+		t.Skip("root can read every folder; internal/corpus tests the same with a failing tree")
+	}
+	w.ok(os.Chmod(w.file("hr"), 0))
+	_, syncErr := w.Sync(t.Context())
+	_, err := w.As("alice").Manifest(t.Context())
+	w.ok(os.Chmod(w.file("hr"), 0o777))
+	w.refused(envelope.WorkspaceUnreadable, syncErr)
+	w.refused(envelope.WorkspaceUnreadable, err)
+	w.equal("who is told the folder", []bool{true, false}, []bool{strings.Contains(syncErr.Error(), "hr"), strings.Contains(err.Error(), "hr")})
+	w.equal("the watermark", watermark, w.finds("bob", "interviewers", envelope.Current, hiring).Watermark)
+}
+
+// Spec: POL-1, POL-8.
+func TestStateStaysOutAndPolicyIsNeeded(t *testing.T) {
+	w := syncedHandbook(t)
+	inputError := func(what string, err error) {
+		t.Helper()
+		if e, ok := errors.AsType[*retrieve.InputError](err); !ok || e.File == "" || e.Remedy == "" {
+			t.Errorf("%s: got %v, want an input error with a file and a remedy", what, err)
+		}
+	}
+	_, err := retrieve.Open(t.Context(), w.dir, retrieve.Options{State: w.file(".state")})
+	inputError("state inside the workspace", err)
+	_, err = retrieve.Open(t.Context(), w.dir, retrieve.Options{State: newHandbook(t).dir})
+	inputError("state among other files", err)
+
+	w.finds("alice", "sixteen", envelope.Current, leave)
+	w.ok(os.Remove(w.file("retrieval.yaml")))
+	_, err = w.As("alice").Search(t.Context(), "sixteen", 1)
+	inputError("no policy", err)
+}

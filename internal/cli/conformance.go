@@ -106,6 +106,7 @@ func (a *app) subject(cmd *cobra.Command, args []string, c *conformanceFlags) (s
 	if len(args) > 0 {
 		return conformance.AdapterCommand(args[0], args[1:]...), attest.Retriever, nil
 	}
+	a.vector.standIn = conformance.Embedder{}
 	open, _, err := a.opener()
 	return conformance.Adapter(open), attest.Retriever, err
 }

@@ -33,6 +33,8 @@ type vectorFlags struct {
 	embedder embedding.Config
 	qdrant   vector.Config
 	name     string
+	// standIn serves if no embedder is named. Only the conformance command has one.
+	standIn embedding.Embedder
 }
 
 // register adds the flags, and the help topic that alone lists them.
@@ -91,14 +93,8 @@ func (v *vectorFlags) opener(index string) (adapter.Opener, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if v.embedder.URL == "" || v.embedder.Model == "" {
-		return nil, "", &retrieve.InputError{
-			Problem: "a Qdrant index needs --embedder and --embedder-model",
-			Remedy:  `see "cambium-retrieve help vector"`,
-		}
-	}
 	v.embedder.APIKey, v.qdrant.APIKey = os.Getenv(embedderKeyVariable), os.Getenv(qdrantKeyVariable)
-	if v.qdrant.Embedder, err = embedding.NewClient(v.embedder); err != nil {
+	if v.qdrant.Embedder, err = v.newEmbedder(); err != nil {
 		return nil, "", err
 	}
 	var withWords bool
@@ -106,6 +102,19 @@ func (v *vectorFlags) opener(index string) (adapter.Opener, string, error) {
 		return hybrid.Of(lexical.Open, vector.Opener(v.qdrant)), "hybrid:" + v.name, nil
 	}
 	return vector.Opener(v.qdrant), "qdrant:" + v.name, nil
+}
+
+func (v *vectorFlags) newEmbedder() (embedding.Embedder, error) {
+	switch {
+	case v.embedder.URL != "" && v.embedder.Model != "":
+		return embedding.NewClient(v.embedder)
+	case v.embedder.URL == "" && v.standIn != nil:
+		return v.standIn, nil
+	}
+	return nil, &retrieve.InputError{
+		Problem: "a Qdrant index needs --embedder and --embedder-model",
+		Remedy:  `see "cambium-retrieve help vector"`,
+	}
 }
 
 // checkUnused refuses these flags beside any other index, where they would

@@ -74,6 +74,10 @@ func TestVectorIndex(t *testing.T) {
 	run("search --json --sync --index lexical sick days", 0, current, "cambium-lexical")
 }
 
+func TestConformanceOnQdrantNeedsNoModel(t *testing.T) {
+	handbookCommand(t)("conformance --json --case put --index "+backends.Qdrant(t).URL, 0, "cambium-qdrant", `"pass"`)
+}
+
 // None of these runs gets as far as contacting a server.
 func TestVectorUsage(t *testing.T) {
 	run := handbookCommand(t)

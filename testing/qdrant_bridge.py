@@ -128,7 +128,10 @@ class Bridge:
             for vector, p in request.vectors_config.params_map.map.items()
         }
         config = edge.EdgeConfig(
-            vectors, on_disk_payload=request.on_disk_payload, wal_enabled=False
+            vectors,
+            on_disk_payload=request.on_disk_payload,
+            wal_enabled=False,
+            max_search_threads=1,
         )
         (self.root / name).mkdir()
         self.shards[name] = edge.EdgeShard.create(str(self.root / name), config)
@@ -260,17 +263,25 @@ def handler(
                 return bytes(call(request).SerializeToString())
         except RefusalError as refusal:
             context.abort(refusal.code, str(refusal))
-        except Exception as error:  # the engine raises nothing more specific
+        except Exception as error:  # noqa: BLE001 - the engine raises no other kind
             context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 
     return grpc.unary_unary_rpc_method_handler(handle, request_type.FromString)
+
+
+def in_memory() -> Path | None:
+    """Return a roomy folder in memory, if any: on disk, the engine's syncs dominate."""
+    folder = Path("/dev/shm")
+    return (
+        folder if folder.is_dir() and shutil.disk_usage(folder).free > 1 << 30 else None
+    )
 
 
 def main() -> None:
     server = grpc.server(
         ThreadPoolExecutor(4), options=[("grpc.max_receive_message_length", -1)]
     )
-    with tempfile.TemporaryDirectory(prefix="qdrant-bridge-") as root:
+    with tempfile.TemporaryDirectory(prefix="qdrant-bridge-", dir=in_memory()) as root:
         bridge, lock = Bridge(Path(root)), threading.Lock()
         for module in (qdrant_pb2, collections_service_pb2, points_service_pb2):
             for name, service in module.DESCRIPTOR.services_by_name.items():

@@ -3,12 +3,14 @@
 package schema
 
 import (
+	"cmp"
 	"encoding"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/cambium-retrieve/retrieve"
@@ -43,48 +45,85 @@ var known = map[reflect.Type]*jsonschema.Schema{
 // For panics if T has no JSON form, or contains itself.
 func For[T any]() *jsonschema.Schema {
 	t := reflect.TypeFor[T]()
+	s := infer(t)
+	walk(s, t, false, refine)
+	return s
+}
+
+func infer(t reflect.Type) *jsonschema.Schema {
 	s, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known})
 	if err != nil {
 		panic(err)
 	}
-	refine(s, t, false)
 	return s
 }
 
-// refine corrects what the library infers, which is for JSON v1.
-func refine(s *jsonschema.Schema, t reflect.Type, nullable bool) {
+type member struct {
+	name     string
+	t        reflect.Type
+	optional bool
+}
+
+// members lists a struct's JSON members, those of embedded structs included.
+func members(t reflect.Type) (all []member) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
-	} else {
-		nullable = false
 	}
-	if len(s.Types) > 0 && !nullable {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	for field := range t.Fields() {
+		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if field.Anonymous {
+			all = append(all, members(field.Type)...)
+		} else if field.IsExported() && name != "-" {
+			all = append(all, member{cmp.Or(name, field.Name), field.Type, strings.Contains(options, "omit")})
+		}
+	}
+	return all
+}
+
+// walk visits s, which describes t, and then every schema within it. optional
+// says that the value is a member that may be left out.
+func walk(s *jsonschema.Schema, t reflect.Type, optional bool, visit func(s *jsonschema.Schema, t reflect.Type, optional bool)) {
+	visit(s, t, optional)
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch {
+	case known[t] != nil || s.Type == "string":
+	case s.Items != nil:
+		walk(s.Items, t.Elem(), false, visit)
+	case t.Kind() == reflect.Map:
+		walk(s.AdditionalProperties, t.Elem(), false, visit)
+	default:
+		for _, m := range members(t) {
+			walk(s.Properties[m.name], m.t, m.optional, visit)
+		}
+	}
+}
+
+// refine corrects what the library infers, which is for JSON v1.
+func refine(s *jsonschema.Schema, t reflect.Type, optional bool) {
+	nullable := t.Kind() == reflect.Pointer && !optional
+	switch {
+	case t == reflect.TypeFor[jsontext.Value]():
+		*s = jsonschema.Schema{Description: s.Description}
+	case t == reflect.TypeFor[[]byte]():
+		*s = jsonschema.Schema{Description: s.Description, Type: "string", ContentEncoding: "base64"}
+	case known[t] == nil && t.Kind() != reflect.Pointer && t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		*s = jsonschema.Schema{Description: s.Description, Type: "string"}
+	case nullable && s.Enum != nil:
+		s.Enum = append(slices.Clone(s.Enum), nil)
+	case !nullable && len(s.Types) > 0:
 		s.Type, s.Types = s.Types[len(s.Types)-1], nil
 	}
-	switch kind := t.Kind(); {
-	case known[t] != nil:
-		if nullable && s.Enum != nil {
-			s.Enum = append(slices.Clone(s.Enum), nil)
-		}
-	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
-		*s = jsonschema.Schema{Type: "string", Description: s.Description}
-	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && t.Elem().PkgPath() == "":
-		*s = jsonschema.Schema{Description: s.Description} // raw JSON, or else base64
-		if !t.Implements(reflect.TypeFor[interface{ MarshalJSON() ([]byte, error) }]()) {
-			s.Type, s.ContentEncoding = "string", "base64"
-		}
-	case kind == reflect.Slice || kind == reflect.Array:
-		refine(s.Items, t.Elem(), true)
-	case kind == reflect.Map:
-		refine(s.AdditionalProperties, t.Elem(), true)
-	case kind == reflect.Struct:
-		for _, field := range reflect.VisibleFields(t) {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if name == "" {
-				name = field.Name
-			}
-			if member := s.Properties[name]; member != nil && !field.Anonymous {
-				refine(member, field.Type, slices.Contains(s.Required, name))
+	// Go hides a field behind an embedded struct of its name, but JSON does not.
+	for _, m := range members(t) {
+		if s.Properties != nil && s.Properties[m.name] == nil {
+			s.Properties[m.name] = infer(m.t)
+			if !m.optional {
+				s.Required = append(s.Required, m.name)
 			}
 		}
 	}

@@ -148,7 +148,7 @@ func (c *Client) await(ctx context.Context, call Call) (*refusal, error) {
 		case <-cancelled: // one impatient caller should not cost everyone a restart
 			cancelled, abandoned = nil, time.After(grace)
 		case <-abandoned:
-			return nil, ctx.Err()
+			return nil, fmt.Errorf("the caller stopped waiting (%w); is its output flushed?", ctx.Err())
 		case <-silence.C:
 			return nil, fmt.Errorf("it was silent for %s; is its output flushed?", patience)
 		case line, alive := <-c.child.lines:

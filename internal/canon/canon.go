@@ -56,7 +56,7 @@ func Read(data []byte, v any) ([]byte, error) {
 	if err == nil && !bytes.Equal(got, want) {
 		err = errors.New("a member is missing, or is null or empty where it must be left out")
 	}
-	return nil, err
+	return got, err
 }
 
 // Decode is [Unmarshal] for a document whose "format" member must equal format.

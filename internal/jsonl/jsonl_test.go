@@ -103,6 +103,7 @@ func TestRefusalKeepsTheChild(t *testing.T) {
 	}
 }
 
+// Spec: STD-6.
 func TestBrokenChildIsReplaced(t *testing.T) {
 	for name, test := range map[string]struct{ method, text, want string }{
 		"crash":       {"crash", "", `stderr: out of \x1b[31mcheese`},

@@ -44,6 +44,7 @@ func TestHandbookVerdicts(t *testing.T) {
 	}
 }
 
+// Spec: POL-3.
 func TestOnlyOneWellFormedValueCounts(t *testing.T) {
 	for rego, want := range map[string]string{
 		"decision := yes":                                                        "ok",

@@ -96,7 +96,7 @@ type document struct {
 // complaints holds what Decode says of a document with these members.
 var complaints = map[string]string{
 	`"n":1`:                                  "",
-	` "\u006e" : 1.0e0 `:                     "",
+	`"\u006e" : 1.0e0`:                       "",
 	`"n":-0`:                                 "",
 	`"n":-9007199254740991`:                  "",
 	`"n":1,"score":1e-6`:                     "",

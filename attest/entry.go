@@ -3,11 +3,9 @@ package attest
 import (
 	"crypto"
 	"crypto/ed25519"
-	"fmt"
 	"time"
 
 	"github.com/cambium-retrieve/retrieve/digest"
-	"github.com/cambium-retrieve/retrieve/internal/canon"
 )
 
 // EntryFormat is the version of the format of the operator's record.
@@ -65,13 +63,5 @@ func (e *Entry) Sign(key crypto.Signer) (*Signed, error) {
 
 // OpenEntry returns an entry of the record, if a trusted key signed it.
 func OpenEntry(line *Signed, trusted ...ed25519.PublicKey) (*Entry, error) {
-	payload, err := line.open(entryPayload, trusted)
-	if err != nil {
-		return nil, err
-	}
-	e := new(Entry)
-	if err := canon.Decode(payload, EntryFormat, e); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
-	}
-	return e, nil
+	return openAs[Entry](line, entryPayload, EntryFormat, trusted)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 )
 
-// Every error from opening or decoding wraps one of these.
+// Every error from opening or decoding wraps one of these, or [ErrBroken].
 var (
 	ErrMalformed = errors.New("malformed attestation or record")
 	ErrUntrusted = errors.New("altered, or signed by no trusted key")

@@ -2,6 +2,7 @@
 //
 //	state.json   its format, tenant, corpus and feed stream
 //	key.pem      the default signing key
+//	keys/        the public keys of earlier and external signers
 //	journal.db   watermarks and the operator's record
 //	cache.db     the last observation, and what each index was last read back as
 //	index/       a folder for each index
@@ -36,7 +37,6 @@ const Format = "cambium-state/v1"
 
 const (
 	identityFile = "state.json"
-	keyFile      = "key.pem"
 	journalFile  = "journal.db"
 	// creating marks a folder whose first set-up has not finished. Nothing was
 	// issued from it, so it may be set up again.
@@ -170,20 +170,6 @@ func WriteFile(name string, data []byte) error {
 		return err
 	}
 	return os.Rename(f.Name(), name)
-}
-
-// Key returns the folder's signing key.
-func (f *Folder) Key() (ed25519.PrivateKey, error) {
-	name := filepath.Join(f.Dir, keyFile)
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return nil, damaged(name, errors.Unwrap(err))
-	}
-	key, err := pemkey.ParsePrivate(data)
-	if err != nil {
-		return nil, damaged(name, err)
-	}
-	return key, nil
 }
 
 // IndexDir returns the folder of the index with this name.

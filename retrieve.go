@@ -47,7 +47,8 @@ type Options struct {
 	// State is the private folder for indexes, the journal and the default key.
 	// The default is one under the user's state directory.
 	State string
-	// Key is an Ed25519 key to sign with, in place of the state folder's.
+	// Key is an Ed25519 key to sign with, in place of the state folder's. The
+	// folder keeps its public half, so its envelopes verify after a change of key.
 	Key crypto.Signer
 	// ReadBackTTL is how long a full read-back of the index stands. A sync
 	// renews it once half has passed. The default is 24 hours.
@@ -93,6 +94,20 @@ type Retriever struct {
 // Open opens the workspace in dir. It reads the policy and the Host's evidence,
 // and sets up the state folder if that is new.
 func Open(ctx context.Context, dir string, opts Options) (*Retriever, error) {
+	r, err := newRetriever(ctx, dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.openState(ctx); err != nil {
+		r.watcher.Close()
+		return nil, err
+	}
+	r.index = newIndex(r.state, &r.opts)
+	return r, nil
+}
+
+// newRetriever returns one with no state, key or index, which can only look.
+func newRetriever(ctx context.Context, dir string, opts Options) (*Retriever, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return nil, &InputError{File: dir, Problem: "this is not a folder", Remedy: "name the folder that holds the pages"}
 	}
@@ -112,18 +127,13 @@ func Open(ctx context.Context, dir string, opts Options) (*Retriever, error) {
 	opts.ReadBackTTL = cmp.Or(opts.ReadBackTTL, defaultReadBackTTL)
 	sessions, _ := lru.New[string, *session](maxSessions) // fails only for a size below 1
 	r := &Retriever{
-		dir: abs, opts: opts, provisional: provisional.In(ctx),
+		dir: abs, opts: opts, provisional: provisional.In(ctx), index: new(index),
 		deriver: view.NewDeriver(), sessions: sessions, observing: make(chan struct{}, 1),
 	}
 	if !opts.NoWatch {
 		r.watcher = watch.New(abs)
 	}
 	r.observer = corpus.NewObserver(tree.Dir(abs), r.watcher)
-	if err := r.openState(ctx); err != nil {
-		r.watcher.Close()
-		return nil, err
-	}
-	r.index = newIndex(r.state, &r.opts)
 	return r, nil
 }
 
@@ -150,7 +160,7 @@ func (r *Retriever) openState(ctx context.Context) error {
 	if _, ok := r.opts.Key.Public().(ed25519.PublicKey); !ok {
 		return &InputError{Problem: fmt.Sprintf("the signing key is a %T", r.opts.Key.Public()), Remedy: "use an Ed25519 key"}
 	}
-	return nil
+	return r.state.Trust(r.PublicKey())
 }
 
 // PublicKey returns the key that verifies what r signs.

@@ -21,37 +21,37 @@ type When struct {
 	AsOf time.Time // its UTC date is the one that the policy sees
 }
 
+func (w When) date(now time.Time) time.Time {
+	if w.AsOf.IsZero() {
+		return now
+	}
+	return w.AsOf.UTC()
+}
+
+func (w When) past(now time.Time) bool {
+	return w.Rev != "" || w.date(now).Format(time.DateOnly) != now.Format(time.DateOnly)
+}
+
 // A Snapshot is a caller's view at one moment, to ask many questions of.
 // Permissions are always those of the time when it was taken. It issues
 // nothing and moves no watermark. It is safe for concurrent use.
 type Snapshot struct {
 	caller *Caller
 	*observation
-	view *view.View
-	tree tree.Tree
-	past bool // of another revision or date, so that nothing in it is current
+	view  *view.View
+	tree  tree.Tree
+	files corpus.Files
+	past  bool // of another revision or date, so that nothing in it is current
 }
 
 // At returns a snapshot of the caller's view. Close it when done.
 func (c *Caller) At(ctx context.Context, when When) (*Snapshot, error) {
-	now := c.r.now()
-	asOf := now
-	if !when.AsOf.IsZero() {
-		asOf = when.AsOf.UTC()
+	if when.past(c.r.now()) {
+		return c.pin(ctx, when, nil)
 	}
 	s := &Snapshot{caller: c, tree: tree.Dir(c.r.dir)}
-	s.past = when.Rev != "" || asOf.Format(time.DateOnly) != now.Format(time.DateOnly)
 	var err error
-	if when.Rev != "" {
-		if s.tree, err = git.Open(ctx, c.r.dir, when.Rev); err != nil {
-			return nil, err
-		}
-	}
-	if s.past {
-		if s.observation, err = c.r.look(ctx, corpus.NewObserver(s.tree, nil), c.r.opts.Host, now, asOf); err == nil {
-			s.view, err = c.derive(ctx, s.observation, new(viewMemo))
-		}
-	} else if s.observation, err = c.r.observe(ctx); err == nil {
+	if s.observation, err = c.r.observe(ctx); err == nil {
 		session := c.session()
 		session.mu.Lock()
 		memo := session.now // a copy: what the session holds is what was last issued
@@ -59,10 +59,40 @@ func (c *Caller) At(ctx context.Context, when When) (*Snapshot, error) {
 		s.view, err = c.derive(ctx, s.observation, &memo)
 	}
 	if err != nil {
+		return nil, forCaller(err)
+	}
+	return s, nil
+}
+
+// pin takes a snapshot that owes nothing to the state folder. It reads only the
+// pages that differ from known, if that is given.
+func (c *Caller) pin(ctx context.Context, when When, known *corpus.Corpus) (*Snapshot, error) {
+	now := c.r.now()
+	s := &Snapshot{caller: c, tree: tree.Dir(c.r.dir), past: when.past(now)}
+	var err error
+	if when.Rev != "" {
+		if s.tree, err = git.Open(ctx, c.r.dir, when.Rev); err != nil {
+			return nil, err
+		}
+	}
+	observer := corpus.NewObserver(s.tree, nil)
+	observer.Resume(known)
+	if s.observation, err = c.r.look(ctx, observer, c.r.opts.Host, now, when.date(now)); err == nil {
+		s.view, err = c.derive(ctx, s.observation, new(viewMemo))
+	}
+	if err != nil {
 		_ = s.Close()
 		return nil, forCaller(err)
 	}
 	return s, nil
+}
+
+// commit returns the commit that s reads, or "" for the folder.
+func (s *Snapshot) commit() string {
+	if revision, ok := s.tree.(*git.Revision); ok {
+		return revision.Commit
+	}
+	return ""
 }
 
 // Close releases what reads a Git revision.

@@ -5,6 +5,10 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
@@ -29,62 +33,23 @@ const (
 type Verdict struct {
 	Authentic bool    `json:"authentic"`
 	Finding   Finding `json:"citation_status"`
-	Reason    string  `json:"reason,omitempty"`
+	// Reason is one of the fixed codes in SPEC.md. It names no page.
+	Reason string `json:"reason,omitempty"`
 }
 
-// Verify checks that a trusted key signed e, and whether its citation holds in
-// the snapshot. With no keys given, it trusts the retriever's own.
-func (s *Snapshot) Verify(ctx context.Context, e *envelope.Envelope, trusted ...ed25519.PublicKey) (Verdict, error) {
-	if len(trusted) == 0 {
-		trusted = append(trusted, s.caller.r.PublicKey())
+func authentic(finding Finding, reason string) Verdict { return Verdict{true, finding, reason} }
+
+func invalid(err error) Verdict {
+	reason := "malformed"
+	if errors.Is(err, envelope.ErrUntrusted) {
+		reason = "untrusted-key"
+	} else if errors.Is(err, envelope.ErrAltered) {
+		reason = "altered"
 	}
-	if err := e.Verify(trusted...); err != nil {
-		return Verdict{Finding: Invalid, Reason: err.Error()}, nil
-	}
-	finding, reason, err := s.holds(ctx, e)
-	return Verdict{true, finding, reason}, forCaller(err)
+	return Verdict{Finding: Invalid, Reason: reason}
 }
 
-func (s *Snapshot) holds(ctx context.Context, e *envelope.Envelope) (Finding, string, error) {
-	if e.Corpus != s.corpus.Name || e.Tenant != s.evidence.Tenant {
-		return Unverified, "other-corpus", nil
-	}
-	page := s.corpus.Page(e.Path)
-	if page == nil {
-		reads, err := s.evidence.readable(ctx, s.caller.principal, []string{e.Path})
-		if err != nil {
-			return Unsupported, "", err
-		}
-		if reads[0] {
-			return Stale, "removed", nil
-		}
-	}
-	switch {
-	case page == nil || !s.view.Access.ReadsAny(page.Labels):
-		return Withheld, "", nil
-	case !page.Eligible():
-		return Stale, "invalidated", nil
-	}
-	data, err := page.Read(s.tree)
-	if errors.Is(err, corpus.ErrChanged) {
-		return Unverified, "changed-meanwhile", nil
-	}
-	if err != nil {
-		return Unverified, "unreadable", nil
-	}
-	inPlace := e.Span.End <= len(data) && string(data[e.Span.Start:e.Span.End]) == e.Passage
-	switch {
-	case inPlace && page.Hash == e.ContentHash && s.past:
-		return HeldThen, "", nil
-	case inPlace && page.Hash == e.ContentHash:
-		return Current, "", nil
-	case inPlace:
-		return Stale, "edited-elsewhere", nil
-	case bytes.Contains(data, []byte(e.Passage)):
-		return Stale, "moved", nil
-	}
-	return Stale, "edited", nil
-}
+func (v Verdict) holds() bool { return v.Finding == Current || v.Finding == HeldThen }
 
 // Verify is [Snapshot.Verify] for now.
 func (c *Caller) Verify(ctx context.Context, e *envelope.Envelope, trusted ...ed25519.PublicKey) (Verdict, error) {
@@ -93,4 +58,136 @@ func (c *Caller) Verify(ctx context.Context, e *envelope.Envelope, trusted ...ed
 		return Verdict{Finding: Unsupported}, err
 	}
 	return s.Verify(ctx, e, trusted...)
+}
+
+// Verify checks that a trusted key signed e, and whether its citation holds in
+// the snapshot. With no keys given, it trusts every key that has signed from the
+// state folder. For a log of envelopes, use an [Auditor].
+func (s *Snapshot) Verify(ctx context.Context, e *envelope.Envelope, trusted ...ed25519.PublicKey) (Verdict, error) {
+	if r := s.caller.r; len(trusted) == 0 {
+		trusted = []ed25519.PublicKey{r.PublicKey()}
+		if e.KeyID != envelope.KeyID(r.PublicKey()) { // another process may have just rotated it
+			var err error
+			if trusted, err = r.state.PublicKeys(); err != nil {
+				return Verdict{Finding: Unsupported}, err
+			}
+		}
+	}
+	if err := e.Verify(trusted...); err != nil {
+		return invalid(err), nil
+	}
+	j, err := s.judge(ctx, e)
+	return j.Verdict, err
+}
+
+// A judgement is a verdict, and as much of its grounds as the caller may see.
+type judgement struct {
+	Verdict
+	readable bool         // they may read the path
+	page     *corpus.Page // set if they may, and it is there
+	file     []byte       // set if they could retrieve it
+	at       int          // where file has the passage, or -1
+}
+
+// judge says whether an authentic envelope's citation holds.
+func (s *Snapshot) judge(ctx context.Context, e *envelope.Envelope) (judgement, error) {
+	if e.Corpus != s.corpus.Name || e.Tenant != s.evidence.Tenant {
+		return judgement{Verdict: authentic(Unverified, "other-corpus")}, nil
+	}
+	j := judgement{readable: true, page: s.corpus.Page(e.Path)}
+	if reads, err := s.mayRead(ctx, e.Path, j.page); err != nil {
+		return judgement{Verdict: authentic(Unsupported, "")}, forCaller(err)
+	} else if !reads {
+		return judgement{Verdict: authentic(Withheld, "")}, nil
+	}
+	switch {
+	case j.page == nil:
+		j.Verdict = authentic(Stale, "removed")
+	case j.page.Hash.IsZero():
+		j.Verdict = authentic(Unverified, "unreadable")
+	case !j.page.Eligible():
+		j.Verdict = authentic(Stale, "invalidated")
+	default:
+		j.Verdict = s.readThrough(e, &j)
+	}
+	return j, nil
+}
+
+func (s *Snapshot) mayRead(ctx context.Context, path string, page *corpus.Page) (bool, error) {
+	if page != nil {
+		return s.view.Access.ReadsAny(page.Labels), nil
+	}
+	reads, err := s.evidence.readable(ctx, s.caller.principal, []string{path})
+	return err == nil && reads[0], err
+}
+
+// readThrough compares e with the bytes and facts of an eligible page.
+func (s *Snapshot) readThrough(e *envelope.Envelope, j *judgement) Verdict {
+	var err error
+	if j.file, err = s.files.Read(j.page, s.tree); errors.Is(err, corpus.ErrChanged) {
+		s.caller.r.observer.Suspect(e.Path)
+		return authentic(Unverified, "changed-meanwhile")
+	} else if err != nil {
+		return authentic(Unverified, "unreadable")
+	}
+	j.at = locate(e, j.page, j.file)
+	switch {
+	case j.at < 0:
+		return authentic(Stale, "edited")
+	case j.at != e.Span.Start:
+		return authentic(Stale, "moved")
+	case j.page.Hash != e.ContentHash:
+		return authentic(Stale, "edited-elsewhere")
+	case s.factsChanged(e, j.page):
+		return authentic(Stale, "facts-changed")
+	case s.past:
+		return authentic(HeldThen, "")
+	}
+	return authentic(Current, "")
+}
+
+// locate returns where the page's body has the passage, or -1. Frontmatter is
+// not searched, since the caller may have no right to it.
+func locate(e *envelope.Envelope, page *corpus.Page, file []byte) int {
+	if len(page.Spans) == 0 {
+		return -1
+	}
+	body := page.Spans[0].Start
+	if e.Span.Start >= body && e.LiesIn(file) {
+		return e.Span.Start
+	}
+	if at := bytes.Index(file[body:], []byte(e.Passage)); at >= 0 {
+		return body + at
+	}
+	return -1
+}
+
+// factsChanged reports whether what e disclosed of a page's eligibility is no
+// longer so. A ledger or a default can change that and leave the bytes alone.
+func (s *Snapshot) factsChanged(e *envelope.Envelope, page *corpus.Page) bool {
+	if e.Eligibility == nil {
+		return false
+	}
+	if e.Policy == s.corpus.Governance.Policy && e.Eligibility.Rule != page.Rule {
+		return true
+	}
+	var facts map[string]any
+	_ = json.Unmarshal([]byte(page.Facts), &facts) // the policy encoded them
+	for name, now := range facts {
+		then, disclosed := e.Eligibility.Facts[name]
+		if list, ok := now.([]any); ok {
+			shown, _ := then.([]any)
+			now = slices.DeleteFunc(list, func(item any) bool { return redactable(page, item) && !slices.Contains(shown, item) })
+		}
+		if disclosed && !reflect.DeepEqual(then, now) {
+			return true
+		}
+	}
+	return false
+}
+
+// redactable reports whether a fact's value names a page, and so may have been
+// kept from the envelope's principal.
+func redactable(page *corpus.Page, value any) bool {
+	return slices.ContainsFunc(page.Names, func(n corpus.Name) bool { return n.Kind != corpus.Opaque && value == n.Text })
 }

@@ -175,10 +175,17 @@ func (e *Envelope) check() error {
 	switch {
 	case e.Span.End-e.Span.Start != len(e.Passage):
 		return errors.New("the span is not as long as the passage")
+	case !isDate(e.AsOf):
+		return errors.New("as_of is not a date")
 	case current != (len(e.Reasons) == 0):
 		return errors.New("reasons are given exactly when the snapshot is not current")
 	case current && (e.Index.Attestation.IsZero() || e.Index.ManifestID != e.ManifestID || e.Index.Watermark != e.Watermark):
 		return errors.New("a current snapshot needs an attestation of the present manifest")
 	}
 	return errors.Join(object.Check(e.Corpus), e.Header.Check())
+}
+
+func isDate(s string) bool {
+	_, err := time.Parse(time.DateOnly, s)
+	return err == nil
 }

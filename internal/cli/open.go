@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/user"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,6 +20,7 @@ import (
 type workspaceFlags struct {
 	dir, state, as string
 	grants, host   string
+	signingKey     string
 	scoped         bool
 	records        []string
 }
@@ -29,6 +32,7 @@ func (w *workspaceFlags) register(root *cobra.Command) {
 	f.StringVar(&w.as, "as", "", "the principal's `name` (default: the OS user)")
 	f.StringVar(&w.grants, "grants", "", "the grants `file` (default: grants.yaml in the workspace)")
 	f.StringVar(&w.host, "host", "", "a `command` that serves permissions, in place of a grants file")
+	f.StringVar(&w.signingKey, "signing-key", "", "sign with the Ed25519 key in this PEM `file` (default: the state folder's)")
 	f.BoolVar(&w.scoped, "scoped", false, "use an index that holds only this principal's pages")
 	f.StringArrayVar(&w.records, "record", nil, "trust the conformance record in this `file`; may be repeated")
 	_ = root.MarkPersistentFlagDirname("workspace") // these fail only for an unknown flag
@@ -55,18 +59,11 @@ func (a *app) options() (retrieve.Options, error) {
 	if opts.Index, opts.IndexName, err = a.opener(); err != nil {
 		return opts, err
 	}
-	switch {
-	case a.host != "" && a.grants != "":
-		return opts, &retrieve.InputError{Problem: "--host and --grants both say who may read what", Remedy: "give one of them"}
-	case a.grants != "":
-		opts.Host = host.NewFile(a.grants)
-	case a.host != "":
-		words, err := commandLine("--host", a.host)
-		if err != nil {
-			return opts, err
-		}
-		child := host.Command(words[0], words[1:]...)
-		opts.Host, a.closers = child, append(a.closers, child)
+	if opts.Host, err = a.openHost(); err != nil {
+		return opts, err
+	}
+	if opts.Key, err = a.externalKey(); err != nil {
+		return opts, err
 	}
 	if a.scoped {
 		if opts.Scope, err = a.principal(); err != nil {
@@ -85,6 +82,23 @@ func (a *app) options() (retrieve.Options, error) {
 		opts.Records = append(opts.Records, record)
 	}
 	return opts, nil
+}
+
+// openHost returns the Host that the flags name. The run closes it.
+func (a *app) openHost() (host.Host, error) {
+	if a.host == "" {
+		return host.NewFile(cmp.Or(a.grants, filepath.Join(a.dir, "grants.yaml"))), nil
+	}
+	if a.grants != "" {
+		return nil, &retrieve.InputError{Problem: "--host and --grants both say who may read what", Remedy: "give one of them"}
+	}
+	words, err := commandLine("--host", a.host)
+	if err != nil {
+		return nil, err
+	}
+	child := host.Command(words[0], words[1:]...)
+	a.closers = append(a.closers, child)
+	return child, nil
 }
 
 // openWith opens the workspace. The run closes it.

@@ -1,105 +1,168 @@
 package cli
 
 import (
-	"crypto/ed25519"
+	"context"
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/envelope"
-	"github.com/cambium-retrieve/retrieve/internal/logscan"
-	"github.com/cambium-retrieve/retrieve/internal/term"
+	"github.com/cambium-retrieve/retrieve/internal/report"
 )
 
+type verifyFlags struct {
+	whenFlags
+	keys                        keyFiles
+	anchors                     anchorFiles
+	record, format              string
+	offline, atIssue, selectors bool
+}
+
 func (a *app) verifyCommand() *cobra.Command {
-	var past whenFlags
-	var keyFiles []string
-	var offline bool
+	var v verifyFlags
 	cmd := &cobra.Command{
 		Use:   "verify FILE...",
 		Short: "Check that citations are authentic, and that they still hold",
-		Args:  cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, files []string) error {
-			ctx := cmd.Context()
-			var keys []ed25519.PublicKey
-			for _, name := range keyFiles {
-				data, err := os.ReadFile(name)
-				if err != nil {
-					return &retrieve.InputError{Problem: err.Error()}
-				}
-				more, err := envelope.ParseKeys(data)
-				if err != nil {
-					return &retrieve.InputError{File: name, Problem: err.Error()}
-				}
-				keys = append(keys, more...)
-			}
-			if len(keys) == 0 {
-				r, _, err := a.open(ctx)
-				if err != nil {
-					return err
-				}
-				keys = append(keys, r.PublicKey())
-			}
-			var s *retrieve.Snapshot
-			if !offline {
-				var err error
-				if s, err = a.snapshot(ctx, past); err != nil {
-					return err
-				}
-			}
-			var failed error
-			for _, name := range files {
-				in := a.Stdin
-				if name != "-" {
-					f, err := os.Open(name)
-					if err != nil {
-						return &retrieve.InputError{Problem: err.Error()}
-					}
-					in, a.closers = io.Reader(f), append(a.closers, f)
-				}
-				n := 0
-				for item, err := range logscan.Scan(in) {
-					if err != nil {
-						return err
-					}
-					n++
-					e, err := envelope.Open(item.Data, keys...)
-					if err != nil {
-						failed = errCheckFailed
-						fmt.Fprintf(a.Stdout, "%s:%d: invalid\n", term.Line(name), item.Line)
-						continue
-					}
-					v := retrieve.Verdict{Finding: "authentic"}
-					if s != nil {
-						if v, err = s.Verify(ctx, e, keys...); err != nil {
-							return err
-						}
-						if v.Finding != retrieve.Current && v.Finding != retrieve.HeldThen {
-							failed = errCheckFailed
-						}
-					}
-					line := string(v.Finding)
-					if v.Reason != "" {
-						line += " (" + v.Reason + ")"
-					}
-					if v.Finding != retrieve.Withheld {
-						line += fmt.Sprintf("  %s:%d", e.Path, e.Span.Line)
-					}
-					fmt.Fprintln(a.Stdout, term.Line(fmt.Sprintf("%s:%d: %s", name, item.Line, line)))
-				}
-				if n == 0 {
-					failed = errCheckFailed
-					fmt.Fprintf(a.Stdout, "%s: no envelopes\n", term.Line(name))
-				}
-			}
-			return failed
-		},
+		Long: `Check every envelope in some files, or in standard input for "-": on its own, in
+search output, or anywhere in the records of a JSON Lines log. Each passes if a
+trusted key signed it, and its bytes, its facts and your permission hold.
+
+The exit status is 0 only if all pass, and each file has at least one.`,
+		Example: `  cambium-retrieve search --json parental leave | cambium-retrieve verify -
+  cambium-retrieve verify --offline --key operator.pem answers.jsonl
+  cambium-retrieve verify --key operator.pem --format html answers.jsonl > audit.html`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, files []string) error { return a.verify(cmd.Context(), v, files) },
 	}
-	past.register(cmd)
-	cmd.Flags().StringArrayVar(&keyFiles, "key", nil, "trust the public keys in this PEM `file`; may be repeated")
-	cmd.Flags().BoolVar(&offline, "offline", false, "check authenticity alone")
+	v.whenFlags.register(cmd)
+	v.keys.register(cmd)
+	v.anchors.register(cmd)
+	f := cmd.Flags()
+	f.Lookup("as-of").Usage = "the `date` that the policy sees (default: today or, with --rev, each envelope's own)"
+	f.BoolVar(&v.offline, "offline", false, "check authenticity alone, with no workspace")
+	f.BoolVar(&v.atIssue, "at-issue", false, "also check that each held when it was issued, by the state folder's record")
+	f.StringVar(&v.record, "operator-record", "", "the same, by the exported record in this `file`")
+	f.StringVar(&v.format, "format", "", "the report's `format`: "+strings.Join(report.Formats, ", ")+" (default: text)")
+	f.BoolVar(&v.selectors, "selectors", false, "write JSON, with W3C Web Annotation selectors for the citations that hold")
 	return cmd
+}
+
+// settle picks the format, and refuses flags that would have to be ignored.
+func (v *verifyFlags) settle(json bool) error {
+	json = json || v.selectors
+	if v.format = strings.ToLower(v.format); v.format == "" {
+		if v.format = "text"; json {
+			v.format = "json"
+		}
+	}
+	switch {
+	case !slices.Contains(report.Formats, v.format):
+		return &retrieve.InputError{Problem: fmt.Sprintf("there is no format %q", v.format), Remedy: "use one of " + strings.Join(report.Formats, ", ")}
+	case json && v.format != "json":
+		return &retrieve.InputError{Problem: "--json and --selectors write JSON, not " + v.format, Remedy: "ask for one format"}
+	case v.offline && (v.whenFlags != whenFlags{} || v.atIssue || v.record != "" || v.selectors):
+		return &retrieve.InputError{Problem: "--rev, --as-of, --at-issue, --operator-record and --selectors need the workspace", Remedy: "leave out --offline"}
+	case len(v.anchors) > 0 && v.record == "":
+		return &retrieve.InputError{Problem: "--anchor checks an exported record", Remedy: "name that with --operator-record"}
+	}
+	return nil
+}
+
+func (a *app) verify(ctx context.Context, v verifyFlags, files []string) error {
+	if err := v.settle(a.json); err != nil {
+		return err
+	}
+	for _, name := range files { // before any of the report is written
+		if _, err := os.Stat(name); err != nil && name != "-" {
+			return unopened(name, err)
+		}
+	}
+	opts, err := a.auditOptions(ctx, v)
+	if err != nil {
+		return err
+	}
+	auditor, err := retrieve.NewAuditor(ctx, opts)
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, auditor)
+
+	about := report.About{Time: a.now(), Offline: v.offline, Principal: opts.Principal.Name, Rev: v.rev, AsOf: v.asOf}
+	for _, key := range opts.Trusted {
+		about.Keys = append(about.Keys, envelope.KeyID(key))
+	}
+	r := report.New(a.Stdout, v.format, auditor, about)
+	for _, name := range files {
+		if err := a.readInput(name, func(log io.Reader) error { return r.Read(ctx, name, log) }); err != nil {
+			return err
+		}
+	}
+	totals, err := r.End()
+	if err != nil {
+		return err
+	}
+	if v.format == "csv" || v.format == "html" {
+		fmt.Fprintln(a.Stderr, totals)
+	}
+	if !totals.Pass() {
+		return errCheckFailed
+	}
+	return nil
+}
+
+func (a *app) auditOptions(ctx context.Context, v verifyFlags) (opts retrieve.AuditOptions, err error) {
+	if opts.Trusted, err = a.trusted(ctx, v.keys); err != nil || v.offline {
+		return opts, err
+	}
+	opts.Workspace, opts.State, opts.Now, opts.Locate = a.dir, a.state, a.Now, v.selectors || v.format == "html"
+	if opts.Workspace == "" { // which must not pass for --offline
+		opts.Workspace = "."
+	}
+	if opts.Principal.Name, err = a.principal(); err != nil {
+		return opts, err
+	}
+	if opts.When, err = v.parse(); err != nil {
+		return opts, err
+	}
+	if opts.Host, err = a.openHost(); err != nil {
+		return opts, err
+	}
+	if v.record != "" {
+		opts.Record = a.readRecord(v.record, v.anchors, opts.Trusted)
+	} else if v.atIssue {
+		folder, err := a.stateFolder(ctx)
+		if err != nil {
+			return opts, err
+		}
+		opts.Record = folder.Journal.Entries()
+	}
+	return opts, nil
+}
+
+// readInput lends read a file, or standard input for "-".
+func (a *app) readInput(name string, read func(io.Reader) error) error {
+	if name == "-" {
+		return read(a.Stdin)
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return unopened(name, err)
+	}
+	defer f.Close()
+	return read(f)
+}
+
+// now returns the time in UTC, to the second.
+func (a *app) now() time.Time {
+	now := time.Now
+	if a.Now != nil {
+		now = a.Now
+	}
+	return now().UTC().Truncate(time.Second)
 }

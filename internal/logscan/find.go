@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"math/bits"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,13 +22,19 @@ var marks = []string{`"passage"`, `"span"`, `"content_hash"`, `"citation_status"
 
 const enoughMarks = 6
 
-var errCutString = errors.New("a string holds part of an envelope")
+// trace matches what is left of an envelope that a logger cut short, or wrote in
+// some other notation. Three different traces are taken for one.
+var trace = regexp.MustCompile(`(` + strings.ReplaceAll(strings.Join(marks, "|"), `"`, "") + `)\\*["']\s*:|` + family)
 
-// found is an [Item] at an offset of its record.
+const enoughTraces = 3
+
+var errRemains = errors.New("a string holds an envelope that is cut short, or is not JSON")
+
+// found is an [Item] at a range of its record.
 type found struct {
-	offset int
-	data   []byte
-	bad    error
+	offset, end int
+	data        []byte
+	bad         error
 }
 
 // A finder walks one JSON value at a time.
@@ -55,16 +63,16 @@ func (f *finder) offset() int { return int(f.decoder.InputOffset()) }
 
 // value reads the next value, and returns it if it is neither object nor array.
 func (f *finder) value(depth int) (jsontext.Value, error) {
+	if depth > MaxDepth {
+		return nil, errTooDeep
+	}
 	kind := f.decoder.PeekKind()
 	if kind != '{' && kind != '[' {
 		raw, err := f.decoder.ReadValue()
 		if err == nil && kind == '"' && bytes.IndexByte(raw, '{') >= 0 {
-			err = f.inString(raw, depth+1)
+			f.inString(raw, depth+1)
 		}
 		return raw, err
-	}
-	if depth >= MaxDepth {
-		return nil, errTooDeep
 	}
 	_, _ = f.decoder.ReadToken() // the bracket that was peeked at
 	if kind == '{' {
@@ -106,39 +114,45 @@ func (f *finder) object(depth int) error {
 	}
 	// What lies inside an envelope is a page's text, even if that shows an envelope.
 	if declared || bits.OnesCount(marked) >= enoughMarks {
-		f.found = append(f.found[:before], found{offset: start, data: bytes.Clone(f.slice(start, f.offset()))})
+		f.found = append(f.found[:before], found{offset: start, end: f.offset(), data: bytes.Clone(f.slice(start, f.offset()))})
 	}
 	return nil
 }
 
 // inString finds the envelopes in a string, which may have words around its JSON.
-func (f *finder) inString(raw jsontext.Value, depth int) error {
-	text, _ := jsontext.AppendUnquote(nil, raw) // bad UTF-8 is replaced
-	if !bytes.Contains(text, []byte("key_id")) && !bytes.Contains(text, []byte("citation_status")) {
-		return nil
+// What is wrong there never fails the record, since it may be a page's own text.
+func (f *finder) inString(raw jsontext.Value, depth int) {
+	if !slices.ContainsFunc([]string{family, "citation_status", "key_id"}, func(s string) bool { return bytes.Contains(raw, []byte(s)) }) {
+		return
 	}
 	offset := f.offset() - len(raw)
+	text, _ := jsontext.AppendUnquote(nil, raw) // bad UTF-8 is replaced
 	var inner finder
-	for {
-		start := bytes.IndexAny(text, `{"`)
+	var remains []byte
+	for start := 0; len(text) > 0; start = bytes.IndexByte(text, '{') {
 		if start < 0 {
-			return nil
+			start = len(text)
 		}
-		if start > 0 && text[start] == '"' { // only a whole string is JSON that was encoded twice
-			text = bytes.TrimLeft(text[start:], `"`)
-			continue
-		}
-		text = text[start:]
+		remains, text = append(remains, text[:start]...), text[start:]
 		all, size, err := inner.find(bytes.NewBuffer(text), func(start, end int) []byte { return text[start:end] }, depth)
-		if errors.Is(err, errTooDeep) {
-			return err
-		}
+		accounted := 0
 		for _, e := range all {
-			f.found = append(f.found, found{offset, e.data, e.bad})
+			f.found, accounted = append(f.found, found{offset, f.offset(), e.data, e.bad}), e.end
 		}
-		if err != nil && bytes.Contains(text[:size], []byte("citation_status")) {
-			f.found = append(f.found, found{offset: offset, bad: errCutString})
+		if errors.Is(err, errTooDeep) {
+			f.found = append(f.found, found{offset, f.offset(), nil, err})
+			return
 		}
-		text = text[max(size, 1):]
+		if size = min(max(size, 1), len(text)); err != nil {
+			remains = append(remains, text[accounted:size]...)
+		}
+		text = text[size:]
+	}
+	seen := map[string]bool{}
+	for _, match := range trace.FindAllSubmatch(remains, -1) {
+		seen[string(match[1])] = true
+	}
+	if len(seen) >= enoughTraces {
+		f.found = append(f.found, found{offset, f.offset(), nil, errRemains})
 	}
 }

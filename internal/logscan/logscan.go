@@ -30,6 +30,7 @@ var (
 // be read. Nothing about it has been verified.
 type Item struct {
 	Line int // where it starts, from 1
+	Nth  int // its place among those on that line, from 1
 	Data []byte
 	Bad  error // set in place of Data
 }
@@ -39,13 +40,17 @@ func Scan(r io.Reader) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
 		w := &window{in: bufio.NewReader(text.Reader(r)), line: 1}
 		var f finder
+		var last Item
 		for w.skipSpace() {
 			items := w.record(&f)
 			if w.failed() {
 				break
 			}
 			for _, item := range items {
-				if !yield(item, nil) {
+				if item.Nth = 1; item.Line == last.Line {
+					item.Nth += last.Nth
+				}
+				if last = item; !yield(item, nil) {
 					return
 				}
 			}
@@ -141,7 +146,7 @@ func (w *window) record(f *finder) []Item {
 	items, dropped := make([]Item, len(all)), 0
 	for i, e := range all {
 		w.drop(e.offset - dropped)
-		items[i], dropped = Item{w.line, e.data, e.bad}, e.offset
+		items[i], dropped = Item{Line: w.line, Data: e.data, Bad: e.bad}, e.offset
 	}
 	w.drop(size - dropped)
 	return items

@@ -1,14 +1,18 @@
 package state
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
 
+	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
@@ -42,6 +46,27 @@ func Place(named, workspace, tenant, corpus string) (string, error) {
 		}
 	}
 	return filepath.Abs(dir)
+}
+
+// Find opens the state folder of a workspace, and never sets one up: the error is
+// then [fs.ErrNotExist]. It reads the policy and asks h only if none is named.
+func Find(ctx context.Context, named, workspace string, h host.Host) (*Folder, error) {
+	if named != "" {
+		return Existing(named)
+	}
+	name, err := corpus.NewObserver(tree.Dir(workspace), nil).Name(ctx)
+	if err != nil {
+		return nil, err
+	}
+	evidence, err := h.Observe(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := Place("", workspace, evidence.Tenant, name)
+	if err != nil {
+		return nil, err
+	}
+	return Existing(dir)
 }
 
 func userStateDir() (string, error) {

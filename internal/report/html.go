@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+	_ "embed"
+	"html/template"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cambium-retrieve/retrieve/internal/term"
+)
+
+// A browser cannot show a card for each of 100,000 citations. The counts are
+// always whole, and the page says what it leaves out.
+const (
+	maxCards  = 2000 // for each status, of those that pass and of those that fail
+	maxPlaces = 100  // for each withdrawn page
+)
+
+//go:embed page.html
+var pageSource string
+
+var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+	"line": term.Line, "prose": prose, "count": count, "diff": diff, "where": row.where, "meaning": meaning,
+}).Parse(pageSource))
+
+// page is the HTML report: one file, with no script and nothing to fetch.
+type page struct {
+	out       io.Writer
+	about     About
+	sections  map[string]*section
+	withdrawn map[string]*withdrawnPage
+}
+
+// A section is the rows with one status.
+type section struct {
+	Status         string
+	Count          int
+	Failed, Passed []row
+}
+
+func (s *section) Cards() []row { return slices.Concat(s.Failed, s.Passed) }
+
+func (s *section) Unlisted() int { return s.Count - len(s.Failed) - len(s.Passed) }
+
+// A withdrawnPage is one that is gone or no longer eligible, and what cites it.
+type withdrawnPage struct {
+	Path, Why string
+	Count     int
+	Places    []string
+}
+
+func (w *withdrawnPage) Unlisted() int { return w.Count - len(w.Places) }
+
+func newPage(w io.Writer, about About) *page {
+	return &page{w, about, map[string]*section{}, map[string]*withdrawnPage{}}
+}
+
+func (p *page) add(r row) error {
+	s := cmp.Or(p.sections[r.status()], &section{Status: r.status()})
+	p.sections[s.Status] = s
+	s.Count++
+	cards := &s.Failed
+	if r.passed() {
+		cards = &s.Passed
+	}
+	if len(*cards) < maxCards {
+		*cards = append(*cards, r)
+	}
+	if r.Examination != nil && (r.Reason == "removed" || r.Reason == "invalidated") {
+		w := cmp.Or(p.withdrawn[r.Path], &withdrawnPage{Path: r.Path, Why: cmp.Or(r.Exclusion, r.Reason)})
+		p.withdrawn[r.Path] = w
+		if w.Count++; len(w.Places) < maxPlaces {
+			w.Places = append(w.Places, r.where())
+		}
+	}
+	return nil
+}
+
+func (p *page) end(totals Totals) error {
+	var sections []*section
+	for _, status := range statuses {
+		if s := p.sections[status]; s != nil {
+			sections = append(sections, s)
+		}
+	}
+	withdrawn := slices.SortedFunc(maps.Values(p.withdrawn), func(a, b *withdrawnPage) int {
+		return cmp.Or(b.Count-a.Count, strings.Compare(a.Path, b.Path))
+	})
+	return pageTemplate.Execute(p.out, map[string]any{
+		"About": p.about, "Totals": totals, "All": totals.Citations + totals.Problems, "Sections": sections, "Withdrawn": withdrawn,
+	})
+}
+
+// prose keeps line breaks, and spells out the characters that would reorder text.
+func prose(s string) string {
+	lines := strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		lines[i] = term.Line(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+var meanings = map[string]string{
+	"malformed":         "It is not a well-formed envelope of a version that this release reads.",
+	"untrusted-key":     "None of the trusted keys signed it.",
+	"altered":           "It was changed after it was signed.",
+	"offline":           "A trusted key signed it. Whether it still holds was not checked.",
+	"other-corpus":      "It cites another corpus, or another tenant's.",
+	"removed":           "The page is gone, or out of scope.",
+	"invalidated":       "The page is no longer eligible.",
+	"unreadable":        "The page cannot be read.",
+	"changed-meanwhile": "The page changed during the audit.",
+	"edited":            "The page no longer has this passage.",
+	"moved":             "The passage is intact, at another place in the page.",
+	"edited-elsewhere":  "The passage is intact, but the page has changed.",
+	"facts-changed":     "The page is the same, but the facts that made it eligible have changed.",
+}
+
+func meaning(reason string) string { return meanings[reason] }

@@ -31,6 +31,7 @@ import (
 // TestMain lets the test binary stand in for a vendor's program.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != "child" {
+		os.Setenv("GORACE", "atexit_sleep_ms=0") // or each of hundreds of children lingers for a second
 		m.Run()
 		return
 	}

@@ -79,11 +79,11 @@ func (f *Failure) String() string {
 	}
 	field("expected", f.Expected)
 	field("actual", f.Actual)
-	var steps string
+	var steps strings.Builder
 	for i, step := range f.Steps {
-		steps += fmt.Sprintf("%d. %s\n", i+1, step)
+		fmt.Fprintf(&steps, "%d. %s\n", i+1, step)
 	}
-	field("steps", steps)
+	field("steps", steps.String())
 	field("rerun", f.Rerun)
 	return s.String()
 }
@@ -101,13 +101,13 @@ func (r *Report) Count(outcome Outcome) (n int) {
 // Tally returns the counts in words, such as "97 passed, 4 skipped".
 func (r *Report) Tally() string {
 	words := map[Outcome]string{Fail: "failed", Error: "in error", KnownFailure: "failed as known", Skip: "skipped"}
-	tally := fmt.Sprint(r.Count(Pass), " passed")
+	tally := []string{fmt.Sprint(r.Count(Pass), " passed")}
 	for _, outcome := range []Outcome{Fail, Error, KnownFailure, Skip} {
 		if n := r.Count(outcome); n > 0 {
-			tally += fmt.Sprintf(", %d %s", n, words[outcome])
+			tally = append(tally, fmt.Sprint(n, " ", words[outcome]))
 		}
 	}
-	return tally
+	return strings.Join(tally, ", ")
 }
 
 // Verdict returns the conclusion in one sentence.

@@ -92,7 +92,7 @@ func (p *process) idle() bool {
 func (p *process) stop(patience time.Duration) {
 	p.stdin.Close()
 	defer time.AfterFunc(patience, p.kill).Stop()
-	for range p.lines { //nolint:revive // drained, so that the reader can finish
+	for range p.lines { // drained, so that the reader can finish
 	}
 }
 

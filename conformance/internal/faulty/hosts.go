@@ -146,7 +146,7 @@ func Hosts() []Host {
 		}),
 		misreading("folder-as-prefix", "host-folders", "HST-2", func(w *oracle.World) {
 			for i, g := range w.Grants {
-				w.Grants[i].Paths = append(g.Paths, g.Paths[0]+"-old")
+				w.Grants[i].Paths = []string{g.Paths[0], g.Paths[0] + "-old"}
 			}
 		}),
 		misreporting("stale-epoch", "host-membership", "HST-8", func(_ *hostState, e *host.Evidence) { e.Revision = "1" }),

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/cambium-retrieve/retrieve"
@@ -195,7 +196,8 @@ func (b *bench) judgeSameness(before, after retrieve.Results) {
 	}
 	for i, e := range after.Passages {
 		score := before.Passages[i].Score
-		b.Expect(trial.HidesWholly, oracle.SameScore(score, e.Score), fmt.Sprintf("the score %v for %q, as before", score, e.Path), "%v", e.Score)
+		same := oracle.SameScore(score, e.Score) || math.Abs(score-e.Score) < 1.5e-6 // an envelope's is rounded to six places
+		b.Expect(trial.HidesWholly, same, fmt.Sprintf("the score %v for %q, as before", score, e.Path), "%v", e.Score)
 	}
 }
 

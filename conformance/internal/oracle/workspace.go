@@ -117,13 +117,13 @@ func (w Workspace) View(name string) map[string]Object {
 // Knowable spells out all that a principal may know of the workspace. While it
 // stays the same, so must everything that they are given.
 func (w Workspace) Knowable(name string) string {
-	known := fmt.Sprintln(w.Tenant, w.Policy, w.Boundary)
+	known := fmt.Appendln(nil, w.Tenant, w.Policy, w.Boundary)
 	for _, path := range slices.Sorted(maps.Keys(w.Pages)) {
 		if w.May(name, "read", path) {
-			known += fmt.Sprintln(path, w.Pages[path], w.Outcome(path), w.Rights(host.Principal{Name: name}, path))
+			known = fmt.Appendln(known, path, w.Pages[path], w.Outcome(path), w.Rights(host.Principal{Name: name}, path))
 		}
 	}
-	return known
+	return string(known)
 }
 
 // Events returns a principal's feed since an earlier workspace, as sorted lines

@@ -43,17 +43,18 @@ type exchange struct {
 }
 
 func define(id, title string, rules []trial.Rule, exchanges ...exchange) trial.Case {
-	text := "start the child, and end its input after these lines:"
+	var requests []string
 	for _, e := range exchanges {
-		text += " " + e.request
+		requests = append(requests, e.request)
 	}
+	text := "start the child, and end its input after these lines: " + strings.Join(requests, " ")
 	c := trial.New(id, title, rules, func(t *trial.T) *trial.T { return t },
-		trial.Step[*trial.T]{Text: text, Do: func(t *trial.T) { converse(t, rules[0], exchanges) }})
+		trial.Step[*trial.T]{Text: text, Do: func(t *trial.T) { converse(t, rules[0], strings.Join(requests, "\n")+"\n", exchanges) }})
 	c.Stdio = true
 	return c.In(manifest.Filtered, manifest.Scoped, manifest.PreBounded)
 }
 
-func converse(t *trial.T, rule trial.Rule, exchanges []exchange) {
+func converse(t *trial.T, rule trial.Rule, input string, exchanges []exchange) {
 	home, err := json.Marshal(adapter.Home{Dir: filepath.Join(t.Dir, "store"), Name: t.HomeName("store")})
 	t.Must(err)
 	command, blanks := t.Command, []string{"PROTOCOL", "cambium-adapter", "HOME", `,"home":` + string(home), "ASK", "describe"}
@@ -61,10 +62,6 @@ func converse(t *trial.T, rule trial.Rule, exchanges []exchange) {
 		world := filepath.Join(t.Dir, "world.json")
 		t.Must(os.WriteFile(world, hostcase.FirstWorld(t.Mode).File(), 0o600))
 		command, blanks = append(slices.Clone(command), world), []string{"PROTOCOL", "cambium-host", "HOME", "", "ASK", "observe"}
-	}
-	var input string
-	for _, e := range exchanges {
-		input += e.request + "\n"
 	}
 	if strings.Contains(input, "PADDING") {
 		blanks = append(blanks, "PADDING", strings.Repeat("x", 20<<20))

@@ -2,19 +2,41 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/conformance"
 	"github.com/cambium-retrieve/retrieve/fixtures"
+	"github.com/cambium-retrieve/retrieve/internal/report"
 	"github.com/cambium-retrieve/retrieve/internal/schema"
 	"github.com/cambium-retrieve/retrieve/internal/schema/schematest"
 )
 
+// verifyReport is what verify says with --json, which it writes a row at a time.
+type verifyReport struct {
+	About   report.About `json:"about"`
+	Results []struct {
+		File    string `json:"file"`
+		Line    int    `json:"file_line,omitzero"`
+		Nth     int    `json:"nth,omitzero"`
+		Problem string `json:"problem,omitempty"`
+		*retrieve.Examination
+	} `json:"results"`
+	Totals report.Totals `json:"totals"`
+	Pass   bool          `json:"pass"`
+}
+
 func TestPublishedReports(t *testing.T) {
+	schematest.Published(t, "verify", "The findings on some citations", schema.Exact[verifyReport]())
+	schematest.Published(t, "quote", "Where a quotation lies", schema.Exact[quoteReport]())
+	schematest.Published(t, "key", "The public keys that verify citations", schema.Exact[keyReport]())
+	schematest.Published(t, "record-check", "How much of the operator's record was checked", schema.Exact[recordReport]())
 	schematest.Published(t, "init", "What init wrote", schema.Exact[initReport]())
 	schematest.Published(t, "sync", "What a sync did", schema.Exact[syncReport]())
 	schematest.Published(t, "status", "A principal's snapshot status", schema.Exact[statusReport]())
@@ -33,6 +55,7 @@ func TestOutputFitsSchemas(t *testing.T) {
 		t.Fatal(err)
 	}
 	places := strings.NewReplacer("FRESH", fresh, "STATE", state)
+	var previous []byte // each command reads what the last one wrote
 	for _, c := range []struct {
 		schema, args string
 		status       int
@@ -42,6 +65,13 @@ func TestOutputFitsSchemas(t *testing.T) {
 		{"results", "search leave", 0, "no-read-back"},
 		{"sync", "sync --counts", 0, `"facts"`},
 		{"results", "search leave", 0, `"trace"`},
+		{"verify", "verify - STATE/next.yaml --selectors --at-issue", exitFailed, "TextQuoteSelector"},
+		{"results", "search leave", 0, `"attestation"`},
+		{"quote", "quote leave -", 0, `"utf16"`},
+		{"key", "key", 0, "PUBLIC KEY"},
+		{"signed", "record anchor", 0, "anchor+json"},
+		{"signed", "record export", 0, "record+json"},
+		{"record-check", "record check -", 0, `"entries"`},
 		{"results", "search leave --as nobody", exitUnsupported, "unknown-principal"},
 		{"unsupported", "manifest --as nobody", exitUnsupported, "unknown-principal"},
 		{"manifest", "manifest", 0, `"sources"`},
@@ -62,9 +92,13 @@ func TestOutputFitsSchemas(t *testing.T) {
 			args = append(args, places.Replace(arg))
 		}
 		var stdout, stderr bytes.Buffer
-		if status := Run(t.Context(), Env{Stdout: &stdout, Stderr: &stderr}, args); status != c.status || !strings.Contains(stdout.String(), c.has) {
-			t.Errorf("%s: exit status %d, want %d and %s\n%s%s", c.args, status, c.status, c.has, &stdout, &stderr)
-		} else if err := schematest.Validate(schematest.Load(t, c.schema), stdout.Bytes()); err != nil {
+		status := Run(t.Context(), Env{Stdin: bytes.NewReader(previous), Stdout: &stdout, Stderr: &stderr}, args)
+		if status != c.status || !strings.Contains(stdout.String(), c.has) {
+			t.Fatalf("%s: exit status %d, want %d and %s\n%s%s", c.args, status, c.status, c.has, &stdout, &stderr)
+		}
+		if previous = stdout.Bytes(); c.schema == "signed" {
+			checkSignedLines(t, previous)
+		} else if err := schematest.Validate(schematest.Load(t, c.schema), previous); err != nil {
 			t.Errorf("%s: %v", c.args, err)
 		}
 	}
@@ -75,6 +109,24 @@ func TestOutputFitsSchemas(t *testing.T) {
 		}
 		if err != nil {
 			t.Errorf("the starter %s.yaml: %v", name, err)
+		}
+	}
+}
+
+func checkSignedLines(t *testing.T, export []byte) {
+	for line := range bytes.Lines(export) {
+		var signed struct {
+			Type    string `json:"payloadType"`
+			Payload []byte `json:"payload"`
+		}
+		err := json.Unmarshal(line, &signed)
+		payload := "record-entry"
+		if strings.Contains(signed.Type, "anchor") {
+			payload = "anchor"
+		}
+		err = errors.Join(err, schematest.Validate(schematest.Load(t, "signed"), line), schematest.Validate(schematest.Load(t, payload), signed.Payload))
+		if err != nil {
+			t.Errorf("%s: %v", signed.Payload, err)
 		}
 	}
 }

@@ -45,13 +45,15 @@ func tighten(s *jsonschema.Schema, t reflect.Type, optional bool) {
 		fix("format", attest.ConformanceFormat)
 	case attest.Entry:
 		fix("format", attest.EntryFormat)
+	case attest.Anchor:
+		fix("format", attest.AnchorFormat)
 	case attest.Statement:
 		fix("predicateType", attest.PredicateType)
 	case envelope.Envelope:
 		fix("format", envelope.Format)
 		member["score"].ExclusiveMinimum, member["score"].ExclusiveMaximum = new(-1e9), new(1e9)
 		member["score"].Description = "At most six decimal places"
-		member["as_of"].Format = "date"
+		member["as_of"].Format, member["as_of"].Pattern = "date", `^[0-9]{4}-[0-9]{2}-[0-9]{2}$`
 		member["signature"].Pattern = `^[A-Za-z0-9+/]{85}[AQgw]==$`
 		s.Required = append(s.Required, "signature") // it is left out only to sign
 	case *manifest.Eligibility:

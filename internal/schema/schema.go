@@ -34,13 +34,16 @@ var known = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[attest.Method]():   enum(attest.Full, attest.Incremental),
 	reflect.TypeFor[attest.Role]():     enum(attest.Retriever, attest.Host),
 	reflect.TypeFor[host.Rights]():     {Type: "array", Items: enum((^host.Rights(0)).Names()...)},
+	reflect.TypeFor[envelope.Match](): enum(envelope.Exact, envelope.SpacingDiffers, envelope.QuotesDiffer, envelope.BothDiffer,
+		envelope.NotInThePassage),
 	reflect.TypeFor[retrieve.Finding](): enum(retrieve.Current, retrieve.HeldThen, retrieve.Stale, retrieve.Withheld,
 		retrieve.Unverified, retrieve.Unsupported, retrieve.Invalid),
 }
 
 // For returns a new schema of T. A member is required unless it is tagged
-// omitempty or omitzero, and no others are allowed. Only a pointer that is never
-// omitted can be null. A field's jsonschema tag is its description.
+// omitempty or omitzero, or is embedded by pointer, and no others are allowed.
+// Only a pointer that is never omitted can be null. A field's jsonschema tag is
+// its description.
 //
 // For panics if T has no JSON form, or contains itself.
 func For[T any]() *jsonschema.Schema {
@@ -75,7 +78,10 @@ func members(t reflect.Type) (all []member) {
 	for field := range t.Fields() {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if field.Anonymous {
-			all = append(all, members(field.Type)...)
+			for _, m := range members(field.Type) {
+				m.optional = m.optional || field.Type.Kind() == reflect.Pointer
+				all = append(all, m)
+			}
 		} else if field.IsExported() && name != "-" {
 			all = append(all, member{cmp.Or(name, field.Name), field.Type, strings.Contains(options, "omit")})
 		}
@@ -118,13 +124,16 @@ func refine(s *jsonschema.Schema, t reflect.Type, optional bool) {
 	case !nullable && len(s.Types) > 0:
 		s.Type, s.Types = s.Types[len(s.Types)-1], nil
 	}
-	// Go hides a field behind an embedded struct of its name, but JSON does not.
+	if s.Properties == nil {
+		return
+	}
+	s.Required = nil
 	for _, m := range members(t) {
-		if s.Properties != nil && s.Properties[m.name] == nil {
+		if s.Properties[m.name] == nil { // Go hides a field behind an embedded struct of its name
 			s.Properties[m.name] = infer(m.t)
-			if !m.optional {
-				s.Required = append(s.Required, m.name)
-			}
+		}
+		if !m.optional {
+			s.Required = append(s.Required, m.name)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 // Package store is a bbolt file that several processes share. It is locked only
 // for the length of a transaction, every value is checksummed, and damage is an
-// error, never a crash or a fresh start.
+// error, never a fresh start.
+//
+// A transaction costs what it touches. Only when the file is not as the last
+// commit left it (it was copied, restored or written over, or a writer died) is
+// all of it checked first.
 package store
 
 import (
@@ -10,8 +14,10 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -30,8 +36,10 @@ var (
 // A DB is safe for concurrent use, and holds nothing open between transactions.
 type DB struct {
 	path  string
-	mu    sync.Mutex // spares this process's goroutines bbolt's slow lock polling
 	clock clock
+
+	mu   sync.Mutex // spares this process's goroutines bbolt's slow lock polling
+	held tick       // as of this process's last transaction
 }
 
 // At returns the store in the file at path.
@@ -50,17 +58,18 @@ func (db *DB) Create(init func(*Tx) error) error {
 	now := tick{id: rand.Uint64()}
 	err = b.Update(func(raw *bolt.Tx) error {
 		tx := &Tx{raw: raw}
-		tx.Put(metaBucket, tickKey, now.bytes())
-		return errors.Join(init(tx), tx.err)
+		err := init(tx)
+		tx.putHeader(now)
+		return errors.Join(err, tx.err)
 	})
 	if err = errors.Join(err, b.Close()); err != nil {
 		return err
 	}
-	if err := os.Rename(draft, db.path); err != nil {
+	if err := Rename(draft, db.path); err != nil {
 		return err
 	}
 	db.clock.saw(now)
-	return db.clock.publish(now)
+	return db.clock.publish(now, stampOf(db.path))
 }
 
 // Version changes whenever another process has written. It costs one small read.
@@ -70,7 +79,15 @@ func (db *DB) Version() uint64 { return db.clock.version() }
 func (db *DB) View(fn func(*Tx) error) error { return db.transact(false, fn) }
 
 // Update runs fn in a transaction that is durable when Update returns.
-func (db *DB) Update(fn func(*Tx) error) error { return db.transact(true, fn) }
+func (db *DB) Update(fn func(*Tx) error) error {
+	// Opening the file to write already trusts its list of free pages.
+	if _, stamp := db.clock.read(); stamp != stampOf(db.path) {
+		if err := db.View(func(*Tx) error { return nil }); err != nil {
+			return err
+		}
+	}
+	return db.transact(true, fn)
+}
 
 func (db *DB) transact(writable bool, fn func(*Tx) error) (err error) {
 	db.mu.Lock()
@@ -79,10 +96,10 @@ func (db *DB) transact(writable bool, fn func(*Tx) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if p := recover(); p != nil {
-			err = db.damaged(p)
+			err = db.damaged(fmt.Sprintf("it cannot be read (%v)", p))
 		}
 	}()
-	b, err := db.open(writable)
+	b, file, err := db.open(writable)
 	if err != nil {
 		return err
 	}
@@ -93,16 +110,23 @@ func (db *DB) transact(writable bool, fn func(*Tx) error) (err error) {
 	}
 	defer func() { _ = raw.Rollback() }()
 
+	published, publishedStamp := db.clock.read()
+	stamp := stampOf(db.path)
+	if stamp != publishedStamp {
+		if err := check(file, raw); err != nil {
+			return db.damaged(err)
+		}
+	}
 	tx := &Tx{raw: raw}
-	now, ok := parseTick(tx.Get(metaBucket, tickKey))
-	published := db.clock.read()
-	switch {
-	case !ok:
+	var now tick
+	switch now, tx.sum = parseTick(tx.Get(headerBucket, headerKey)); {
+	case now == tick{}:
 		return db.damaged("it has no valid header")
-	case published.id == now.id && published.count > now.count:
+	case published.after(now) || db.held.after(now):
 		return db.damaged("it is older than it was")
 	}
 	db.clock.saw(now)
+	db.held = now
 	if err := fn(tx); err != nil || tx.err != nil {
 		if tx.err != nil { // whatever fn made of a bad value, this is the cause
 			err = tx.err
@@ -114,39 +138,54 @@ func (db *DB) transact(writable bool, fn func(*Tx) error) (err error) {
 	}
 	if tx.wrote {
 		now.count++
-		tx.Put(metaBucket, tickKey, now.bytes())
-		if err := errors.Join(tx.err, raw.Commit()); err != nil {
+		if tx.putHeader(now); tx.err != nil {
+			return tx.err
+		}
+		if err := raw.Commit(); err != nil {
 			return err
 		}
 		db.clock.wrote(now)
+		db.held, stamp = now, stampOf(db.path)
 	}
-	if published == now {
-		return nil
+	if published != now {
+		return db.clock.publish(now, stamp)
 	}
-	return db.clock.publish(now)
+	if publishedStamp != stamp {
+		_ = db.clock.publish(now, stamp) // a read-only copy is only slower
+	}
+	return nil
 }
 
-func (db *DB) open(writable bool) (*bolt.DB, error) {
-	b, err := bolt.Open(db.path, 0o600, &bolt.Options{
+func (db *DB) open(writable bool) (b *bolt.DB, file *os.File, err error) {
+	returned := false
+	defer func() {
+		if !returned && file != nil {
+			abandon(file)
+		}
+	}()
+	b, err = bolt.Open(db.path, 0o600, &bolt.Options{
 		ReadOnly: !writable,
 		Timeout:  lockTimeout,
-		OpenFile: func(name string, flag int, mode fs.FileMode) (*os.File, error) {
+		OpenFile: func(name string, flag int, mode fs.FileMode) (_ *os.File, err error) {
 			if info, err := os.Stat(name); err == nil && info.Size() == 0 {
 				return nil, errors.New("it is empty") // bbolt would take it for a new one
 			}
-			return os.OpenFile(name, flag&^os.O_CREATE, mode)
+			file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+			return file, err
 		},
 	})
-	var system *fs.PathError
-	switch {
+	returned = true
+	switch _, system := errors.AsType[syscall.Errno](err); {
 	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, fmt.Errorf("%s: %w", db.path, ErrBusy)
+		err = fmt.Errorf("%s: %w", db.path, ErrBusy)
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, db.damaged("it is missing")
-	case err != nil && !errors.As(err, &system):
-		return nil, db.damaged(err)
+		err = db.damaged("it is missing")
+	case system: // a lack of memory, locks or permission is no fault of the file
+		err = fmt.Errorf("opening %s: %w", filepath.Base(db.path), err)
+	case err != nil:
+		err = db.damaged(err)
 	}
-	return b, err
+	return b, file, err
 }
 
 func (db *DB) damaged(cause any) error { return fmt.Errorf("%s: %w: %v", db.path, ErrDamaged, cause) }

@@ -12,12 +12,17 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
-const metaBucket, tickKey = "store", "tick"
+const (
+	headerBucket, headerKey = "store", "tick"
+
+	badChecksum = "a value fails its checksum"
+)
 
 // A Tx is a transaction. Its errors are sticky: the first one fails it. The
 // values that it returns are valid only until it ends.
 type Tx struct {
 	raw   *bolt.Tx
+	sum   uint64 // of the checksums of all values but the header
 	wrote bool
 	err   error
 }
@@ -31,15 +36,24 @@ func (tx *Tx) fail(err error) {
 // Damaged fails the transaction because what it read cannot be right.
 func (tx *Tx) Damaged(cause string) { tx.fail(fmt.Errorf("%w: %s", ErrDamaged, cause)) }
 
-func checksum(key string, value []byte) uint64 { return xxhash.Sum64String(key) ^ xxhash.Sum64(value) }
+func checksum(bucket, key string, value []byte) uint64 {
+	return xxhash.Sum64String(bucket+"\x00"+key) ^ xxhash.Sum64(value)
+}
 
-func (tx *Tx) unseal(key string, sealed []byte) []byte {
-	n := len(sealed) - 8
-	if n < 0 || binary.BigEndian.Uint64(sealed[n:]) != checksum(key, sealed[:n]) {
-		tx.Damaged("a value fails its checksum")
-		return nil
+// sealOf returns the checksum that ends a stored value, or 0 if there is none.
+func sealOf(sealed []byte) uint64 {
+	if len(sealed) < 8 {
+		return 0
 	}
-	return sealed[:n:n]
+	return binary.BigEndian.Uint64(sealed[len(sealed)-8:])
+}
+
+func unseal(bucket, key string, sealed []byte) (value []byte, ok bool) {
+	n := len(sealed) - 8
+	if n < 0 || sealOf(sealed) != checksum(bucket, key, sealed[:n]) {
+		return nil, false
+	}
+	return sealed[:n:n], true
 }
 
 func (tx *Tx) sealed(bucket, key string) []byte {
@@ -54,31 +68,37 @@ func (tx *Tx) Has(bucket, key string) bool { return tx.sealed(bucket, key) != ni
 
 // Get returns a value, or nil.
 func (tx *Tx) Get(bucket, key string) []byte {
-	if sealed := tx.sealed(bucket, key); sealed != nil {
-		return tx.unseal(key, sealed)
+	sealed := tx.sealed(bucket, key)
+	value, ok := unseal(bucket, key, sealed)
+	if sealed != nil && !ok {
+		tx.Damaged(badChecksum)
 	}
-	return nil
+	return value
 }
 
-func (tx *Tx) write(bucket string, change func(*bolt.Bucket) error) {
-	b, err := tx.raw.CreateBucketIfNotExists([]byte(bucket))
-	if err == nil {
-		err = change(b)
-	}
+// write stores a sealed value, or deletes the key if that is nil.
+func (tx *Tx) write(bucket, key string, sealed []byte) {
 	tx.wrote = true
+	tx.sum += sealOf(sealed) - sealOf(tx.sealed(bucket, key))
+	b, err := tx.raw.CreateBucketIfNotExists([]byte(bucket))
+	if err == nil && sealed == nil {
+		err = b.Delete([]byte(key))
+	} else if err == nil {
+		err = b.Put([]byte(key), sealed)
+	}
 	tx.fail(err)
 }
 
 // Put sets a value.
 func (tx *Tx) Put(bucket, key string, value []byte) {
-	sealed := slices.Concat(value, binary.BigEndian.AppendUint64(nil, checksum(key, value)))
-	tx.write(bucket, func(b *bolt.Bucket) error { return b.Put([]byte(key), sealed) })
+	tx.write(bucket, key, slices.Concat(value, binary.BigEndian.AppendUint64(nil, checksum(bucket, key, value))))
 }
 
 // Delete removes a value, if there is one.
-func (tx *Tx) Delete(bucket, key string) {
-	tx.write(bucket, func(b *bolt.Bucket) error { return b.Delete([]byte(key)) })
-}
+func (tx *Tx) Delete(bucket, key string) { tx.write(bucket, key, nil) }
+
+// putHeader is a transaction's last write.
+func (tx *Tx) putHeader(now tick) { tx.Put(headerBucket, headerKey, now.with(tx.sum)) }
 
 // GetJSON decodes a value into v, and reports whether there was one.
 func (tx *Tx) GetJSON(bucket, key string, v any) bool {

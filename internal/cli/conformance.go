@@ -100,15 +100,14 @@ func (a *app) subject(cmd *cobra.Command, args []string, c *conformanceFlags) (s
 		}
 		return conformance.HostCommand(words[0], words[1:]...).Declaring(modes...), attest.Host, nil
 	}
-	if len(args) == 0 && a.index != "lexical" {
-		args, _ = commandLine("--index", a.index) // if it is no command, the opener knows what it is
+	if len(args) == 0 {
+		open, _, err := a.opener()
+		if err != nil || a.index == "lexical" || isVector(a.index) {
+			return conformance.Adapter(open), attest.Retriever, err
+		}
+		args, _ = commandLine("--index", a.index) // the opener has checked it
 	}
-	if len(args) > 0 {
-		return conformance.AdapterCommand(args[0], args[1:]...), attest.Retriever, nil
-	}
-	a.vector.standIn = conformance.Embedder{}
-	open, _, err := a.opener()
-	return conformance.Adapter(open), attest.Retriever, err
+	return conformance.AdapterCommand(args[0], args[1:]...), attest.Retriever, nil
 }
 
 // rerun returns what words the command for one case of this run.

@@ -39,7 +39,7 @@ func Place(named, workspace, tenant, corpus string) (string, error) {
 		}
 		dir = filepath.Join(home, "cambium-retrieve", Name(corpus, tenant, workspace))
 	}
-	if rel, err := filepath.Rel(workspace, resolve(dir)); err == nil && filepath.IsLocal(rel) {
+	if Inside(workspace, dir) {
 		return "", &problem.Input{
 			File: dir, Problem: "the state folder is inside the workspace, which is never written to",
 			Remedy: "name one outside it with --state",
@@ -67,6 +67,12 @@ func Find(ctx context.Context, named, workspace string, h host.Host) (*Folder, e
 		return nil, err
 	}
 	return Existing(dir)
+}
+
+// Inside reports whether name lies in the workspace, once links are followed.
+func Inside(workspace, name string) bool {
+	rel, err := filepath.Rel(resolve(workspace), resolve(name))
+	return err == nil && filepath.IsLocal(rel)
 }
 
 func userStateDir() (string, error) {

@@ -109,6 +109,9 @@ Exit status: 0 done, 1 a check failed, 2 bad usage or input, 3 unsupported.`,
 		a.diagnoseCommand(),
 		a.previewCommand(),
 		a.conformanceCommand(),
+		a.serveCommand(),
+		a.mcpCommand(),
+		a.tokenCommand(),
 	)
 	return root
 }

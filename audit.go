@@ -85,7 +85,7 @@ func NewAuditor(ctx context.Context, opts AuditOptions) (*Auditor, error) {
 	}
 	var known *corpus.Corpus
 	if folder, err := state.Find(ctx, opts.State, r.dir, r.opts.Host); err == nil {
-		known, _ = folder.Cache.Load(observedName, nil) // without it the audit is only slower
+		known = lastObserved(folder)
 	}
 	if a.main, err = r.For(opts.Principal).pin(ctx, opts.When, known); err != nil {
 		return nil, err

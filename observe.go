@@ -11,11 +11,22 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/journal"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/state"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
 // observedName is the cache's name for the last corpus observed.
 const observedName = "observed"
+
+// lastObserved returns that corpus, or nil. Without it a process is only slower.
+func lastObserved(folder *state.Folder) *corpus.Corpus {
+	var memo []byte
+	c, _ := folder.Cache.Load(observedName, &memo)
+	if c != nil {
+		c.OwnerMemo = memo
+	}
+	return c
+}
 
 // An observation is the workspace and the Host's evidence at one moment.
 type observation struct {
@@ -47,7 +58,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 	var known *corpus.Corpus
 	if r.last != nil {
 		known = r.last.corpus
-	} else if known, _ = r.state.Cache.Load(observedName, nil); known != nil {
+	} else if known = lastObserved(r.state); known != nil {
 		r.observer.Resume(known)
 	}
 	turn, now := r.turns.Add(1), r.now()
@@ -59,7 +70,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 		return nil, &InputError{File: r.dir, Problem: "the corpus or the tenant was renamed", Remedy: "open the workspace again"}
 	}
 	if o.corpus != known {
-		_ = r.state.Cache.Save(observedName, o.corpus, nil) // without it the next process is only slower
+		_ = r.state.Cache.Save(observedName, o.corpus, o.corpus.OwnerMemo) // without it the next process is only slower
 	}
 	o.turn, r.last = turn, o
 	return o, nil

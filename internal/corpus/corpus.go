@@ -28,6 +28,9 @@ type Corpus struct {
 	Shards [ident.Groups]*Shard
 	// Changed holds a few of the paths that changed last, as a hint.
 	Changed []string
+	// OwnerMemo spares the next process from reading the governed state. It grows
+	// with the receipts, so it is kept out of the Root, which every sync saves.
+	OwnerMemo []byte
 
 	labelsMu sync.Mutex
 	labels   atomic.Pointer[Labels]
@@ -40,7 +43,6 @@ type Root struct {
 	Governance manifest.Governance
 	Chunker    string
 	Disclosure policy.Disclosure
-	OwnerMemo  []byte
 }
 
 // Basis identifies every input to a corpus but the pages' own files.

@@ -159,7 +159,7 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 	}
 	root := old.Root
 	basis.Outsiders = o.outsiders.id
-	root.Basis, root.OwnerMemo = basis, o.ownerMemo()
+	root.Basis = basis
 	d := &draft{reader: reader{o.tree, o.policy, owner, in.AsOf}, old: old, outsiders: o.outsiders}
 	c, err := d.update(ctx, root, l, in.Label)
 	if err == nil {
@@ -171,7 +171,7 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 	if o.owner.Key() != owner.Key() {
 		return nil, problem.Unsupportedf(envelope.MidWrite, "the governed state changed while it was read; try again")
 	}
-	if c.Equal(old) && bytes.Equal(c.OwnerMemo, old.OwnerMemo) {
+	if c.OwnerMemo = o.ownerMemo(); c.Equal(old) && bytes.Equal(c.OwnerMemo, old.OwnerMemo) {
 		c = old
 	}
 	o.corpus, o.mustScan = c, false

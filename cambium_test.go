@@ -405,7 +405,7 @@ func TestNoAuthorityFlowsBack(t *testing.T) {
 	found, _, _ := s.run("", "search", "--sync", "--json", "wheel")
 	for _, command := range []string{
 		"init", "sync", "search wheel", "status", "manifest", "manifest --rev HEAD", "feed", "diagnose", "diagnose " + hubs,
-		"diagnose --rev HEAD --as-of 2030-01-01", "verify -", "verify --rev HEAD -", "key", "preview --new-policy " + filepath.Join(s.dir, cambiumtest.ProfileDir, "retrieval.yaml"),
+		"diagnose --rev HEAD --as-of 2030-01-01", "record export", "record anchor", "token", "quote wheel -", "verify -", "verify --rev HEAD -", "key", "preview --new-policy " + filepath.Join(s.dir, cambiumtest.ProfileDir, "retrieval.yaml"),
 	} {
 		for _, format := range []string{"--json=false", "--json"} {
 			out, message, status := s.run(found, append(strings.Fields(command), format)...)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cambium-retrieve/retrieve"
+	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/internal/cambium/cambiumtest"
 	"github.com/cambium-retrieve/retrieve/internal/git/gittest"
 	"github.com/cambium-retrieve/retrieve/manifest"
@@ -102,6 +103,35 @@ func TestAsOfSetsThePolicysDate(t *testing.T) {
 	out, _, _ := s.run("", "manifest", "--as", "alice", "--rev", commit, "--as-of", "2019-01-01")
 	s.same(true, strings.Contains(out, lapsed))
 	s.same(false, strings.Contains(titles(s.manifest("alice")), lapsed))
+}
+
+func TestRecordBindsTheWholeCorpus(t *testing.T) {
+	s, commit := newCheckout(t)
+	recorded := func() (last attest.Corpus) {
+		_, err := s.Sync(t.Context())
+		s.check(err)
+		lines, _, _ := s.run("", "record", "export")
+		for entry, err := range attest.ReadRecord(strings.NewReader(lines), nil, s.PublicKey()) {
+			s.check(err)
+			last = entry.Corpus
+		}
+		return last
+	}
+	s.open()
+	clean := recorded()
+	s.same([]string{commit, gittest.Run(t, s.dir, "rev-parse", "HEAD:./")}, []string{clean.Commit, clean.Tree})
+
+	s.write("handbook/new.md", "# No rule admits this page\n")
+	dirty := recorded()
+	if dirty.Commit != "" || dirty.Tree != "" || dirty.Files.IsZero() || dirty.Files == clean.Files {
+		t.Errorf("a dirty checkout is recorded as %+v", dirty)
+	}
+	commit = gittest.Commit(t, filepath.Dir(s.dir))
+	committed := recorded()
+	s.same([]any{commit, dirty.Files}, []any{committed.Commit, committed.Files})
+
+	s.check(os.RemoveAll(filepath.Join(filepath.Dir(s.dir), ".git")))
+	s.same(dirty, recorded())
 }
 
 func TestUnknownRevision(t *testing.T) {

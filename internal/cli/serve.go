@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +17,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/server"
 	"github.com/cambium-retrieve/retrieve/internal/service"
 	"github.com/cambium-retrieve/retrieve/internal/state"
+	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
 type serveFlags struct {
@@ -99,8 +102,10 @@ func (f *serveFlags) config() (server.Config, error) {
 		config.Origins = append(config.Origins, u.Scheme+"://"+u.Host)
 	}
 	if f.cert != "" || f.key != "" {
-		certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
-		if err != nil {
+		chain, err1 := os.ReadFile(f.cert)
+		key, err2 := os.ReadFile(f.key)
+		certificate, err3 := tls.X509KeyPair(text.Clean(chain), text.Clean(key))
+		if err := cmp.Or(err1, err2, err3); err != nil {
 			return config, &retrieve.InputError{Problem: "loading the TLS certificate: " + err.Error(), Remedy: "give --tls-cert and --tls-key, each a PEM file"}
 		}
 		config.Certificate = &certificate

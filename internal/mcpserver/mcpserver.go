@@ -1,7 +1,7 @@
 // Package mcpserver offers search, fetch and verify as read-only MCP tools.
 //
 // What a model reads is compact: passages, where they are from, and both
-// statuses. The signed envelopes go to the host beside that, in _meta.
+// statuses. A host that wants the signed envelopes gets them beside that, in _meta.
 package mcpserver
 
 import (
@@ -19,8 +19,8 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/service"
 )
 
-// EnvelopesKey is the member of a result's _meta that holds its envelopes, in
-// the order of its passages.
+// EnvelopesKey is a member of _meta. If it is true in a call, it holds the
+// result's envelopes, in the order of its passages.
 const EnvelopesKey = "cambium-retrieve/envelopes"
 
 const instructions = `Search a governed corpus for what this user may read, and cite each passage by its url. ` +
@@ -83,7 +83,7 @@ func addTool[In, Out any](s *Server, name, help string, call tool[In, Out]) {
 		Name: name, Description: help, InputSchema: schema.For[In](), OutputSchema: schema.For[Out](),
 		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)},
 	}, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		result, err := call.answer(ctx, request.Params.Arguments)
+		result, err := call.answer(ctx, request.Params)
 		if err == nil {
 			return result, nil
 		}
@@ -92,14 +92,14 @@ func addTool[In, Out any](s *Server, name, help string, call tool[In, Out]) {
 	})
 }
 
-func (call tool[In, Out]) answer(ctx context.Context, arguments []byte) (*mcp.CallToolResult, error) {
+func (call tool[In, Out]) answer(ctx context.Context, params *mcp.CallToolParamsRaw) (*mcp.CallToolResult, error) {
 	c, ok := ctx.Value(callerKey{}).(*service.Caller)
 	if !ok {
 		return nil, errors.New("a tool was called for nobody")
 	}
 	var in In
-	if len(arguments) > 0 {
-		if err := service.Decode(arguments, &in); err != nil {
+	if len(params.Arguments) > 0 {
+		if err := service.Decode(params.Arguments, &in); err != nil {
 			return nil, err
 		}
 	}
@@ -109,9 +109,11 @@ func (call tool[In, Out]) answer(ctx context.Context, arguments []byte) (*mcp.Ca
 	}
 	// The SDK's own encoder follows other rules, and would break the signatures.
 	read, err := json.Marshal(out)
-	signed, err2 := json.Marshal(envelopes, json.Deterministic(true))
-	return &mcp.CallToolResult{
-		Content: []mcp.Content{&mcp.TextContent{Text: string(read)}}, StructuredContent: stdjson.RawMessage(read),
-		Meta: mcp.Meta{EnvelopesKey: stdjson.RawMessage(signed)},
-	}, errors.Join(err, err2)
+	result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(read)}}, StructuredContent: stdjson.RawMessage(read)}
+	if err != nil || params.Meta[EnvelopesKey] != true {
+		return result, err
+	}
+	signed, err := json.Marshal(envelopes, json.Deterministic(true))
+	result.Meta = mcp.Meta{EnvelopesKey: stdjson.RawMessage(signed)}
+	return result, err
 }

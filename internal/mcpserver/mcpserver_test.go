@@ -52,7 +52,7 @@ func convert[T any](t *testing.T, from any) (to T) {
 // call returns what the model reads, and the envelopes, which must be authentic.
 func (c client) call(tool string, arguments object) (text string, envelopes []*envelope.Envelope) {
 	c.t.Helper()
-	result, err := c.CallTool(c.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
+	result, err := c.CallTool(c.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments, Meta: mcp.Meta{mcpserver.EnvelopesKey: true}})
 	must(c.t, err)
 	text = result.Content[0].(*mcp.TextContent).Text
 	if result.IsError != strings.HasPrefix(text, `{"error":`) {
@@ -131,6 +131,20 @@ func TestSearchFetchVerify(t *testing.T) {
 		alice.expect("verify", object{"envelope": e}, `"citation_status":"stale"`)
 		e.Path = "handbook/time-off.md"
 		alice.expect("verify", object{"envelope": e}, `"citation_status":"invalid"`, `"authentic":false`)
+	})
+}
+
+func TestEnvelopesComeOnlyWhenAskedFor(t *testing.T) {
+	overBothTransports(t, func(t *testing.T, _ *servertest.Rig, as func(string) client) {
+		for _, asked := range []bool{true, false} {
+			result, err := as("alice").CallTool(t.Context(), &mcp.CallToolParams{
+				Name: "search", Arguments: object{"query": "leave"}, Meta: mcp.Meta{mcpserver.EnvelopesKey: asked},
+			})
+			must(t, err)
+			if _, came := result.Meta[mcpserver.EnvelopesKey]; came != asked || result.IsError {
+				t.Errorf("asked: %t; got %+v", asked, result)
+			}
+		}
 	})
 }
 

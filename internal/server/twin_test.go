@@ -16,6 +16,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/host"
+	"github.com/cambium-retrieve/retrieve/internal/mcpserver"
 	"github.com/cambium-retrieve/retrieve/internal/server/servertest"
 	"github.com/cambium-retrieve/retrieve/internal/twin"
 )
@@ -81,7 +82,7 @@ func (p *probe) Ask(ctx context.Context, q twin.Question) string {
 		do("POST /mcp", servertest.ToolCall(name, arguments))
 		data, _ := json.Marshal(arguments)
 		_ = json.Unmarshal(data, &arguments) // as plain JSON, for the client's encoder
-		result, err := p.stdio.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: arguments})
+		result, err := p.stdio.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: arguments, Meta: mcp.Meta{mcpserver.EnvelopesKey: true}})
 		data, _ = result.MarshalJSON()
 		fmt.Fprintln(&got, string(data), err)
 	}

@@ -113,6 +113,17 @@ def test_vector(file, name):
         assert got == {member: vector[member] for member in got}
 
 
+def test_one_good_signature_in_either_alphabet_is_enough():
+    vector = VECTORS["attestations"]["a full read-back"]
+    dsse = parse(data(vector))
+    (good,) = dsse["signatures"]
+    url_safe = good | {"sig": good["sig"].replace("/", "_")}
+    assert url_safe != good
+    dsse["signatures"] = [good | {"sig": "!"}, url_safe]
+    statement = verify.read_attestation(canonical(dsse), trusted(vector))
+    assert digest_of(statement) == vector["digest"]
+
+
 def cli(*args):
     command = os.environ.get("CAMBIUM_RETRIEVE")
     assert command, "set CAMBIUM_RETRIEVE to the path of a built cambium-retrieve"

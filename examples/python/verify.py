@@ -8,6 +8,7 @@ import codecs
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from canonical import Json, Rejected, canonical, digest, parse, require
 Keys = Sequence[Ed25519PublicKey]
 
 AUTHENTIC = "authentic"
+URL_SAFE = str.maketrans("-_", "+/")  # DSSE allows either alphabet of base64.
 
 
 def read_manifest(data: bytes) -> Json:
@@ -175,12 +177,15 @@ def key_id(key: Ed25519PublicKey) -> str:
 def _open_dsse(data: bytes, payload_type: str, trusted: Keys) -> bytes:
     dsse = shapes.read(data, shapes.DSSE)
     require(dsse["payloadType"] == payload_type, f"payloadType is not {payload_type}")
-    kind, payload = payload_type.encode(), shapes.unbase64(dsse["payload"])
+    kind = payload_type.encode()
+    payload = shapes.unbase64(dsse["payload"].translate(URL_SAFE))
     signed = b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)
-    signatures = [shapes.unbase64(s["sig"]) for s in dsse["signatures"]]
-    if not any(_holds(key, sig, signed) for key in trusted for sig in signatures):
-        raise Rejected("untrusted", "no trusted key signed it")
-    return payload
+    for signature in dsse["signatures"]:
+        with suppress(Rejected):  # One that is not base64 just does not hold.
+            sig = shapes.unbase64(signature["sig"].translate(URL_SAFE))
+            if any(_holds(key, sig, signed) for key in trusted):
+                return payload
+    raise Rejected("untrusted", "no trusted key signed it")
 
 
 def _holds(key: Ed25519PublicKey, signature: bytes, message: bytes) -> bool:

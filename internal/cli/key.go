@@ -146,8 +146,8 @@ func (a *app) trusted(ctx context.Context, files keyFiles) (keys []ed25519.Publi
 		return keys, nil
 	}
 	folder, err := a.stateFolder(ctx)
-	if input, ok := errors.AsType[*retrieve.InputError](err); ok {
-		return nil, fmt.Errorf("no --key was given, and %w", input)
+	if input, ok := errors.AsType[*retrieve.InputError](err); ok && input.Line == 0 { // one with a line is a fault to mend
+		return nil, &retrieve.InputError{Problem: "there is no key to trust: " + input.Problem, Remedy: "give the operator's public key with --key"}
 	} else if err != nil {
 		return nil, err
 	}

@@ -108,26 +108,42 @@ func (c *Caller) issue(ctx context.Context, o *observation) (*present, error) {
 	return &present{o, v, at, s}, nil
 }
 
+// lens returns the caller's rights over an observation.
+func (c *Caller) lens(ctx context.Context, o *observation, memo *viewMemo) (view.Lens, error) {
+	if o.mode == manifest.Scoped && c.principal.Name != c.r.opts.Scope {
+		return view.Lens{}, problem.Unsupportedf(envelope.ModeUnsupported, "this index holds another principal's manifest")
+	}
+	if key := (accessKey{o.corpus.Labels(), o.evidence.Revision}); memo.key != key {
+		access, err := o.evidence.access(ctx, c.principal, key.labels)
+		if err != nil {
+			return view.Lens{}, err
+		}
+		memo.key, memo.access = key, access
+	}
+	return view.Lens{Corpus: o.corpus, Access: memo.access}, nil
+}
+
 // derive returns the caller's view of an observation.
 func (c *Caller) derive(ctx context.Context, o *observation, memo *viewMemo) (*view.View, error) {
-	if o.mode == manifest.Scoped && c.principal.Name != c.r.opts.Scope {
-		return nil, problem.Unsupportedf(envelope.ModeUnsupported, "this index holds another principal's manifest")
+	lens, err := c.lens(ctx, o, memo)
+	if err != nil {
+		return nil, err
 	}
 	embedder, err := c.r.index.embedder(ctx)
 	if err != nil {
 		return nil, err
 	}
-	key := accessKey{o.corpus.Labels(), o.evidence.Revision}
-	if memo.key != key {
-		if memo.access, err = o.evidence.access(ctx, c.principal, key.labels); err != nil {
-			memo.key = accessKey{}
-			return nil, err
-		}
-		memo.key = key
-	}
-	v := c.r.deriver.Derive(o.corpus, memo.access, o.evidence.audience(o.mode, c.principal, embedder), memo.summary)
+	v := c.r.deriver.Derive(lens, o.evidence.audience(o.mode, c.principal, embedder), memo.summary)
 	memo.summary = v.Summary
 	return v, nil
+}
+
+// lastIssued returns a copy of the session's memo, for a call that issues nothing.
+func (c *Caller) lastIssued() *viewMemo {
+	s := c.session()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return new(s.now)
 }
 
 // A session is what is kept of a principal between calls. It holds no corpus, so

@@ -3,8 +3,6 @@ package retrieve
 import (
 	"context"
 	"io"
-	"path"
-	"path/filepath"
 	"time"
 
 	"github.com/cambium-retrieve/retrieve/diagnosis"
@@ -52,11 +50,7 @@ func (c *Caller) At(ctx context.Context, when When) (*Snapshot, error) {
 	s := &Snapshot{caller: c, tree: tree.Dir(c.r.dir)}
 	var err error
 	if s.observation, err = c.r.observe(ctx); err == nil {
-		session := c.session()
-		session.mu.Lock()
-		memo := session.now // a copy: what the session holds is what was last issued
-		session.mu.Unlock()
-		s.view, err = c.derive(ctx, s.observation, &memo)
+		s.view, err = c.derive(ctx, s.observation, c.lastIssued())
 	}
 	if err != nil {
 		return nil, forCaller(err)
@@ -109,22 +103,17 @@ func (s *Snapshot) Manifest() *manifest.Manifest { return s.view.Manifest() }
 // Diagnose says why pages are not retrievable, as far as the caller may know.
 // Given a path, it explains that page alone, eligible or not; a page that they
 // may not have explained gives the same empty report as one that does not exist.
-func (s *Snapshot) Diagnose(page string) diagnosis.Report {
-	report := diagnosis.Report{Format: diagnosis.Format, Objects: []diagnosis.Explanation{}, Aggregates: []diagnosis.Bucket{}}
-	if page == "" {
-		objects, aggregates := s.view.Diagnose(s.policy)
-		report.Objects, report.Aggregates = append(report.Objects, objects...), append(report.Aggregates, aggregates...)
-	} else if e, ok := s.view.Explain(s.corpus.Page(path.Clean(filepath.ToSlash(page))), s.policy); ok {
-		report.Objects = append(report.Objects, e)
-	}
-	return report
-}
+func (s *Snapshot) Diagnose(page string) diagnosis.Report { return s.view.Diagnose(page, s.policy) }
 
 // Diagnose is [Snapshot.Diagnose] for now.
 func (c *Caller) Diagnose(ctx context.Context, page string) (diagnosis.Report, error) {
-	s, err := c.At(ctx, When{})
+	o, err := c.r.observe(ctx)
 	if err != nil {
-		return diagnosis.Report{}, err
+		return diagnosis.Report{}, forCaller(err)
 	}
-	return s.Diagnose(page), nil
+	lens, err := c.lens(ctx, o, c.lastIssued())
+	if err != nil {
+		return diagnosis.Report{}, forCaller(err)
+	}
+	return lens.Diagnose(page, o.policy), nil
 }

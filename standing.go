@@ -212,7 +212,7 @@ func (c *Caller) appliedView(ctx context.Context, s *standing) (*view.View, erro
 		memo.key, memo.access = key, access
 	}
 	audience := then.audience(record.Mode, c.principal, record.Adapter.Layers[adapter.Embedder])
-	v := c.r.deriver.Derive(record.Corpus, memo.access, audience, cmp.Or(memo.summary, s.view.Summary))
+	v := c.r.deriver.Derive(view.Lens{Corpus: record.Corpus, Access: memo.access}, audience, cmp.Or(memo.summary, s.view.Summary))
 	memo.summary = v.Summary
 	return v, nil
 }

@@ -7,9 +7,11 @@
 package feed
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 
@@ -99,7 +101,18 @@ func (e Event) Compare(other Event) int {
 }
 
 // Encode returns the feed as canonical JSON.
-func (f *Feed) Encode() ([]byte, error) { return canon.Marshal(f) }
+func (f *Feed) Encode() ([]byte, error) {
+	var b bytes.Buffer
+	_, err := f.WriteTo(&b)
+	return b.Bytes(), err
+}
+
+// WriteTo writes the feed as canonical JSON, without holding all of that.
+func (f *Feed) WriteTo(w io.Writer) (int64, error) {
+	bare := *f
+	bare.Events = nil
+	return canon.WriteWith(w, &bare, "events", f.Events)
+}
 
 // Decode reads a feed and checks its shape. [Feed.Apply] checks the rest.
 func Decode(data []byte) (*Feed, error) {

@@ -7,8 +7,10 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -86,7 +88,18 @@ func tree(groups *[ident.Groups]canon.List) *ident.Tree {
 }
 
 // Encode returns the manifest as canonical JSON.
-func (m *Manifest) Encode() ([]byte, error) { return canon.Marshal(m) }
+func (m *Manifest) Encode() ([]byte, error) {
+	var b bytes.Buffer
+	_, err := m.WriteTo(&b)
+	return b.Bytes(), err
+}
+
+// WriteTo writes the manifest as canonical JSON, without holding all of that.
+func (m *Manifest) WriteTo(w io.Writer) (int64, error) {
+	bare := *m
+	bare.Objects = nil
+	return canon.WriteWith(w, &bare, "objects", m.Objects)
+}
 
 // Decode reads a manifest and checks it.
 func Decode(data []byte) (*Manifest, error) {

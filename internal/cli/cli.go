@@ -149,6 +149,13 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 
 // writeJSON writes v as one line of canonical JSON.
 func (a *app) writeJSON(v any) error {
+	if large, ok := v.(io.WriterTo); ok {
+		_, err := large.WriteTo(a.Stdout)
+		if err == nil {
+			_, err = fmt.Fprintln(a.Stdout)
+		}
+		return err
+	}
 	data, err := canon.Marshal(v)
 	if err == nil {
 		_, err = a.Stdout.Write(append(data, '\n'))

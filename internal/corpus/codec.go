@@ -96,21 +96,44 @@ func (c *coder) name(n *Name) {
 	list(c, &n.Labels, (*coder).text)
 }
 
-func encodeShard(s *Shard, pages []Page) string {
-	c := &coder{out: make([]byte, 0, 512*len(pages))}
+// section appends a list behind its length in bytes, so that it can be skipped.
+func section[T any](c *coder, items []T, each func(*coder, *T)) {
+	start := len(c.out) + 4
+	c.out = append(c.out, 0, 0, 0, 0)
+	list(c, &items, each)
+	binary.BigEndian.PutUint32(c.out[start-4:], uint32(len(c.out)-start))
+}
+
+// lazySection skips a section, and returns what decodes it when first asked.
+func lazySection[T any](c *coder, each func(*coder, *T)) func() []T {
+	end := 4 + binary.BigEndian.Uint32([]byte(c.in[:4]))
+	own := &coder{decoding: true, in: c.in[4:end]}
+	c.in = c.in[end:]
+	return sync.OnceValue(func() (items []T) {
+		list(own, &items, each)
+		return items
+	})
+}
+
+var encoders = sync.Pool{New: func() any { return new(coder) }}
+
+func encodeShard(s *Shard, labels []string, excluded, pages []Page) string {
+	c := encoders.Get().(*coder)
+	defer encoders.Put(c)
+	c.out = c.out[:0]
 	c.header(s)
-	list(c, &pages, (*coder).page)
+	section(c, labels, (*coder).text)
+	section(c, excluded, (*coder).page)
+	section(c, pages, (*coder).page)
 	return string(c.out)
 }
 
-// DecodeShard returns the shard with this key and encoding. It decodes the pages
-// only when they are first asked for.
+// DecodeShard returns the shard with this key and encoding.
 func DecodeShard(key uint64, encoded string) *Shard {
 	s, c := &Shard{Key: key, encoded: encoded}, &coder{decoding: true, in: encoded}
 	c.header(s)
-	s.pages = sync.OnceValue(func() (pages []Page) {
-		list(c, &pages, (*coder).page)
-		return pages
-	})
+	s.labels = lazySection(c, (*coder).text)
+	s.excluded = lazySection(c, (*coder).page)
+	s.pages = lazySection(c, (*coder).page)
 	return s
 }

@@ -17,7 +17,6 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
-	"github.com/cambium-retrieve/retrieve/internal/parallel"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -139,10 +138,9 @@ func (c *Corpus) Labels() *Labels {
 	if l := c.labels.Load(); l != nil {
 		return l
 	}
-	parallel.Do(len(c.Shards), func(i int) { c.Shards[i].Pages() })
 	l := NewLabels(func(yield func(string) bool) {
 		for _, s := range c.Shards {
-			s.labels()(yield)
+			slices.Values(s.labels())(yield)
 		}
 	})
 	c.labels.Store(l)
@@ -175,7 +173,7 @@ func (c *Corpus) inheritLabels(old *Corpus) {
 		if s == old.Shards[i] {
 			continue
 		}
-		for label := range s.labels() {
+		for _, label := range s.labels() {
 			if _, ok := l.Index[label]; !ok {
 				return
 			}

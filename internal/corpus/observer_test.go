@@ -86,8 +86,8 @@ func TestShardsSurviveEncoding(t *testing.T) {
 		t.Fatal(c, err)
 	}
 	for _, s := range c.Shards {
-		decoded := DecodeShard(s.Key, s.Encoded())
-		if diff := cmp.Diff([]any{s.Pages(), s.Count, s.files}, []any{decoded.Pages(), decoded.Count, decoded.files}, cmp.AllowUnexported(Page{})); diff != "" {
+		again := newShard(s.Pages())
+		if diff := cmp.Diff([]any{s.Encoded(), s.Count, s.files}, []any{again.Encoded(), again.Count, again.files}); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -2,7 +2,7 @@ package corpus
 
 import (
 	"encoding/binary"
-	"iter"
+	"slices"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,8 +22,12 @@ type Shard struct {
 	files  digest.Digest
 	named  int // pages that name others
 
+	// Each of these is decoded on its own, so that a sync which finds nothing
+	// changed can name the excluded pages without decoding the rest.
+	pages, excluded func() []Page
+	labels          func() []string // of its pages and of all that they name
+
 	encoded   string
-	pages     func() []Page
 	chunkOnce sync.Once
 	chunks    map[digest.Digest][2]int32 // page and span
 }
@@ -51,8 +55,10 @@ var emptyShard = newShard(nil)
 
 // newShard takes ownership of pages, which are in order of their paths.
 func newShard(pages []Page) *Shard {
-	s := &Shard{pages: func() []Page { return pages }}
+	s := new(Shard)
 	var files canon.List
+	var excluded []Page
+	var labels []string
 	for i := range pages {
 		p := &pages[i]
 		s.stamps.add(p.Path, p.stamp)
@@ -61,15 +67,23 @@ func newShard(pages []Page) *Shard {
 		if p.Eligible() {
 			s.Count.Eligible++
 			s.Count.Chunks += len(p.Spans)
+		} else {
+			excluded = append(excluded, *p)
+			excluded[len(excluded)-1].Spans = nil
+		}
+		labels = append(labels, p.Labels...)
+		for _, name := range p.Names {
+			labels = append(labels, name.Labels...)
 		}
 		if len(p.Names) > 0 {
 			s.named++
 		}
 	}
 	s.files = ident.Leaf(files)
-	s.encoded = encodeShard(s, pages)
-	s.Key = xxhash.Sum64String(s.encoded)
-	return s
+	slices.Sort(labels)
+	encoded := encodeShard(s, slices.Compact(labels), excluded, pages)
+	// Decoded pages point into the encoding. These ones could pin an older one.
+	return DecodeShard(xxhash.Sum64String(encoded), encoded)
 }
 
 // Encoded returns the shard as [DecodeShard] reads it.
@@ -77,6 +91,9 @@ func (s *Shard) Encoded() string { return s.encoded }
 
 // Pages returns the shard's pages in order of their paths. Do not change them.
 func (s *Shard) Pages() []Page { return s.pages() }
+
+// Excluded returns those of its pages that are not eligible, without their spans.
+func (s *Shard) Excluded() []Page { return s.excluded() }
 
 // Chunk is [Corpus.Chunk] within one shard.
 func (s *Shard) Chunk(id digest.Digest) (*Page, int) {
@@ -99,29 +116,4 @@ func (s *Shard) Chunk(id digest.Digest) (*Page, int) {
 		return nil, 0
 	}
 	return &s.Pages()[at[0]], int(at[1])
-}
-
-// labels yields the labels of the shard's pages and of all that they name.
-func (s *Shard) labels() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		all := func(labels []string) bool {
-			for _, label := range labels {
-				if !yield(label) {
-					return false
-				}
-			}
-			return true
-		}
-		pages := s.Pages()
-		for i := range pages {
-			if !all(pages[i].Labels) {
-				return
-			}
-			for _, name := range pages[i].Names {
-				if !all(name.Labels) {
-					return
-				}
-			}
-		}
-	}
 }

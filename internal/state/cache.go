@@ -46,14 +46,18 @@ func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (*corpus.Co
 		if json.Unmarshal(r.Root, &loaded.Root) != nil || note != nil && !tx.GetJSON(notes, name, note) {
 			tx.Damaged("a root cannot be read")
 		}
+		var unknown []int
+		var keys []string
 		for i, key := range r.Shards {
 			if at := slices.IndexFunc(known, func(k *corpus.Corpus) bool { return k.Shards[i].Key == key }); at >= 0 {
 				loaded.Shards[i] = known[at].Shards[i]
-			} else if encoded := tx.Get(shards, store.Key(key)); encoded != nil {
-				loaded.Shards[i] = corpus.DecodeShard(key, string(encoded))
 			} else {
-				tx.Damaged("a shard is missing")
+				unknown, keys = append(unknown, i), append(keys, store.Key(key))
 			}
+		}
+		for n, encoded := range tx.Copies(shards, keys) {
+			i := unknown[n]
+			loaded.Shards[i] = corpus.DecodeShard(r.Shards[i], encoded)
 		}
 		return nil
 	})

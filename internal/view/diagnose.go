@@ -3,6 +3,8 @@ package view
 import (
 	"fmt"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,15 +15,15 @@ import (
 )
 
 // Explain returns the explanation of a page, if the principal may have it.
-func (v *View) Explain(p *corpus.Page, rules *policy.Policy) (diagnosis.Explanation, bool) {
-	if p == nil || !v.Rights(p.Labels).Has(host.Objects) {
+func (l Lens) Explain(p *corpus.Page, rules *policy.Policy) (diagnosis.Explanation, bool) {
+	if p == nil || !l.Rights(p.Labels).Has(host.Objects) {
 		return diagnosis.Explanation{}, false
 	}
-	e := diagnosis.Explanation{Path: p.Path, Outcome: p.Outcome().String(), Reason: v.reason(p), Detail: p.Own.Detail, Rule: p.Rule}
+	e := diagnosis.Explanation{Path: p.Path, Outcome: p.Outcome().String(), Reason: l.reason(p), Detail: p.Own.Detail, Rule: p.Rule}
 	if p.Block.Reason != "" {
-		e.Detail = v.blockDetail(p)
+		e.Detail = l.blockDetail(p)
 	}
-	facts := v.facts(p)
+	facts := l.facts(p)
 	for _, name := range slices.Sorted(maps.Keys(facts)) {
 		e.Facts = append(e.Facts, diagnosis.Fact{Name: name, Value: facts[name], Owner: rules.Owner(name)})
 	}
@@ -31,23 +33,23 @@ func (v *View) Explain(p *corpus.Page, rules *policy.Policy) (diagnosis.Explanat
 // sourceExcluded stands for any reason that would describe a hidden source.
 const sourceExcluded = "source-excluded"
 
-func (v *View) reason(p *corpus.Page) string {
+func (l Lens) reason(p *corpus.Page) string {
 	if p.Block.Reason == "" {
 		return p.Own.Reason
 	}
-	if !v.diagnoses(p.Names[p.Block.Source]) {
+	if !l.diagnoses(p.Names[p.Block.Source]) {
 		return sourceExcluded
 	}
 	return p.Block.Reason
 }
 
-func (v *View) diagnoses(source corpus.Name) bool {
-	return source.Kind == corpus.Opaque || v.Rights(source.Labels).Has(host.Objects)
+func (l Lens) diagnoses(source corpus.Name) bool {
+	return source.Kind == corpus.Opaque || l.Rights(source.Labels).Has(host.Objects)
 }
 
-func (v *View) blockDetail(p *corpus.Page) string {
+func (l Lens) blockDetail(p *corpus.Page) string {
 	source := p.Names[p.Block.Source]
-	switch v.reason(p) {
+	switch l.reason(p) {
 	case corpus.SourceMissing:
 		return fmt.Sprintf("it depends on %q, which is not a page in scope; mend or remove that reference", source.Text)
 	case corpus.SourceCycle:
@@ -55,48 +57,62 @@ func (v *View) blockDetail(p *corpus.Page) string {
 	case sourceExcluded:
 		return "one of the sources that it depends on is missing, ambiguous or excluded; check its references"
 	}
-	return fmt.Sprintf("it depends on %q, which is %s", source.Path, v.Corpus.Page(source.Path).Outcome())
+	return fmt.Sprintf("it depends on %q, which is %s", source.Path, l.Corpus.Page(source.Path).Outcome())
 }
 
-// Diagnose returns the excluded pages that the principal may have explained, and
-// counts of the rest that they may have counted.
-func (v *View) Diagnose(rules *policy.Policy) ([]diagnosis.Explanation, []diagnosis.Bucket) {
-	if v.Readable == 0 {
-		return nil, nil
+// Diagnose explains the page at a path, if the principal may have that. With no
+// path it explains every excluded page that they may, and counts those of the
+// rest that they may have counted.
+func (l Lens) Diagnose(page string, rules *policy.Policy) diagnosis.Report {
+	report := diagnosis.Report{Format: diagnosis.Format, Objects: []diagnosis.Explanation{}, Aggregates: []diagnosis.Bucket{}}
+	if page != "" {
+		if e, ok := l.Explain(l.Corpus.Page(path.Clean(filepath.ToSlash(page))), rules); ok {
+			report.Objects = append(report.Objects, e)
+		}
+		return report
 	}
-	var explained []diagnosis.Explanation
 	// Explained pages are left out of the counts, or subtracting them would lay
 	// a small remainder bare.
 	var counted []*corpus.Page
-	for p := range v.Corpus.Pages() {
-		if p.Eligible() {
-			continue
-		}
-		if e, ok := v.Explain(p, rules); ok {
-			explained = append(explained, e)
-		} else if v.Rights(p.Labels).Has(host.Aggregates) {
-			counted = append(counted, p)
+	for _, s := range l.Corpus.Shards {
+		excluded := s.Excluded()
+		for i := range excluded {
+			if e, ok := l.Explain(&excluded[i], rules); ok {
+				report.Objects = append(report.Objects, e)
+			} else if l.Rights(excluded[i].Labels).Has(host.Aggregates) {
+				counted = append(counted, &excluded[i])
+			}
 		}
 	}
-	slices.SortFunc(explained, func(a, b diagnosis.Explanation) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(report.Objects, func(a, b diagnosis.Explanation) int { return strings.Compare(a.Path, b.Path) })
 
 	// One grouping only, and no total: a suppressed bucket would follow from either.
-	for _, grouping := range v.Corpus.Disclosure.Aggregates {
-		if buckets := v.buckets(counted, grouping); len(buckets) > 0 {
-			return explained, buckets
+	for _, grouping := range l.Corpus.Disclosure.Aggregates {
+		if buckets := l.buckets(counted, grouping); len(buckets) > 0 && l.readsAnyPage() {
+			report.Aggregates = buckets
+			break
 		}
 	}
-	return explained, nil
+	return report
 }
 
-func (v *View) buckets(pages []*corpus.Page, grouping policy.Aggregate) []diagnosis.Bucket {
+func (l Lens) readsAnyPage() bool {
+	for p := range l.Corpus.Pages() {
+		if l.Access.ReadsAny(p.Labels) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l Lens) buckets(pages []*corpus.Page, grouping policy.Aggregate) []diagnosis.Bucket {
 	counts := map[string]int{}
 	for _, p := range pages {
 		switch grouping.GroupBy {
 		case "outcome":
 			counts[p.Outcome().String()]++
 		case "reason":
-			counts[v.reason(p)]++
+			counts[l.reason(p)]++
 		case "class":
 			counts[p.Class]++
 		}

@@ -14,17 +14,42 @@ import (
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
+// A Lens applies one principal's rights to a corpus, a page at a time.
+type Lens struct {
+	Corpus *corpus.Corpus
+	Access *Access
+}
+
+// Rights returns what the principal may do with a page: the Host's rights, as
+// narrowed by the policy.
+func (l Lens) Rights(labels []string) host.Rights {
+	allowed := host.Read | l.Corpus.Disclosure.Fields
+	if l.Corpus.Disclosure.Diagnostics {
+		allowed |= host.Objects | host.Aggregates
+	}
+	rights := l.Access.on(labels) & allowed
+	if !rights.Has(host.Read) {
+		return rights & host.Aggregates
+	}
+	return rights
+}
+
+// Holds reports whether p is in the principal's manifest.
+func (l Lens) Holds(p *corpus.Page) bool {
+	return p != nil && p.Eligible() && l.Access.ReadsAny(p.Labels)
+}
+
 // Disclose returns the auxiliary fields of a page that the principal may see:
 // those that the policy lists and the Host grants, less whatever names a page
 // that they may not read. What is withheld leaves no trace.
-func (v *View) Disclose(p *corpus.Page) manifest.Disclosure {
+func (l Lens) Disclose(p *corpus.Page) manifest.Disclosure {
 	var d manifest.Disclosure
-	rights := v.Rights(p.Labels)
+	rights := l.Rights(p.Labels)
 	if rights.Has(host.Eligibility) {
-		d.Eligibility = &manifest.Eligibility{Reason: p.Own.Reason, Rule: p.Rule, Facts: v.facts(p)}
+		d.Eligibility = &manifest.Eligibility{Reason: p.Own.Reason, Rule: p.Rule, Facts: l.facts(p)}
 	}
 	for _, name := range p.Names {
-		if !rights.Has(name.Field) || !v.sees(name) {
+		if !rights.Has(name.Field) || !l.sees(name) {
 			continue
 		}
 		shown := name.Text
@@ -41,16 +66,16 @@ func (v *View) Disclose(p *corpus.Page) manifest.Disclosure {
 	return d
 }
 
-func (v *View) sees(name corpus.Name) bool {
-	return name.Kind == corpus.Opaque || v.Access.ReadsAny(name.Labels)
+func (l Lens) sees(name corpus.Name) bool {
+	return name.Kind == corpus.Opaque || l.Access.ReadsAny(name.Labels)
 }
 
-func (v *View) facts(p *corpus.Page) map[string]any {
+func (l Lens) facts(p *corpus.Page) map[string]any {
 	facts := map[string]any{}
 	_ = json.Unmarshal([]byte(p.Facts), &facts) // the policy encoded them; a refused page has none
 	withheld := map[string]bool{}
 	for _, name := range p.Names {
-		if !v.sees(name) {
+		if !l.sees(name) {
 			withheld[name.Text] = true
 		}
 	}

@@ -23,24 +23,23 @@ import (
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
-// A View is a corpus as one principal sees it. It is immutable.
+// A View is a [Lens] with the identities of all that it shows. It is immutable.
 type View struct {
+	Lens
 	*Summary
-	Corpus  *corpus.Corpus
 	deriver *Deriver
 }
 
 // A Summary is a view without its corpus. It is cheap to keep for an idle
 // principal, and lets their next view cost only what changed.
 type Summary struct {
-	Access    *Access
 	Header    manifest.Header
 	ID        digest.Digest
 	Inventory digest.Digest // of the chunks that an index of this view holds
-	Readable  int           // pages, eligible or not
 	Objects   int
 	Chunks    int
 
+	access  *Access
 	reading digest.Digest
 	parts   [ident.Groups]*part
 }
@@ -50,7 +49,7 @@ type Summary struct {
 type part struct {
 	shard                             uint64
 	entries, files, rights, inventory digest.Digest
-	readable, objects, chunks         int
+	objects, chunks                   int
 }
 
 // A Deriver derives views, sharing the work that they have in common.
@@ -68,11 +67,12 @@ func NewDeriver() *Deriver {
 	return &Deriver{parts, disclosures}
 }
 
-// Derive returns the view of c under access. audience supplies the header's
+// Derive returns the view through a lens. audience supplies the header's
 // tenant, mode, principal or boundary, Host and embedder. previous, which may
 // be nil, is an earlier view whose unchanged parts can stand.
-func (d *Deriver) Derive(c *corpus.Corpus, access *Access, audience manifest.Header, previous *Summary) *View {
-	sameRights := previous != nil && previous.reading == c.Basis.Reading && previous.Access.equal(access)
+func (d *Deriver) Derive(lens Lens, audience manifest.Header, previous *Summary) *View {
+	c, access := lens.Corpus, lens.Access
+	sameRights := previous != nil && previous.reading == c.Basis.Reading && previous.access.equal(access)
 	var changed []int
 	for i, s := range c.Shards {
 		if !sameRights || previous.parts[i].shard != s.Key {
@@ -80,9 +80,9 @@ func (d *Deriver) Derive(c *corpus.Corpus, access *Access, audience manifest.Hea
 		}
 	}
 	if len(changed) == 0 && sameAudience(&previous.Header, &audience) {
-		return &View{previous, c, d}
+		return &View{lens, previous, d}
 	}
-	v := &View{&Summary{Access: access, Header: audience, reading: c.Basis.Reading}, c, d}
+	v := &View{lens, &Summary{Header: audience, access: access, reading: c.Basis.Reading}, d}
 	if sameRights {
 		v.parts = previous.parts
 	}
@@ -91,7 +91,6 @@ func (d *Deriver) Derive(c *corpus.Corpus, access *Access, audience manifest.Hea
 	var entries, files, rights, inventory ident.Tree
 	for i, p := range v.parts {
 		entries[i], files[i], rights[i], inventory[i] = p.entries, p.files, p.rights, p.inventory
-		v.Readable += p.readable
 		v.Objects += p.objects
 		v.Chunks += p.chunks
 	}
@@ -106,25 +105,6 @@ func (d *Deriver) Derive(c *corpus.Corpus, access *Access, audience manifest.Hea
 func sameAudience(a, b *manifest.Header) bool {
 	return a.Tenant == b.Tenant && a.Mode == b.Mode && a.Principal == b.Principal && a.Host == b.Host && a.Embedder == b.Embedder &&
 		(a.Boundary == b.Boundary || a.Boundary != nil && b.Boundary != nil && *a.Boundary == *b.Boundary)
-}
-
-// Rights returns what the principal may do with a page: the Host's rights, as
-// narrowed by the policy.
-func (v *View) Rights(labels []string) host.Rights {
-	allowed := host.Read | v.Corpus.Disclosure.Fields
-	if v.Corpus.Disclosure.Diagnostics {
-		allowed |= host.Objects | host.Aggregates
-	}
-	rights := v.Access.on(labels) & allowed
-	if !rights.Has(host.Read) {
-		return rights & host.Aggregates
-	}
-	return rights
-}
-
-// Holds reports whether p is in the principal's manifest.
-func (v *View) Holds(p *corpus.Page) bool {
-	return p != nil && p.Eligible() && v.Access.ReadsAny(p.Labels)
 }
 
 func (v *View) part(s *corpus.Shard) *part {
@@ -152,7 +132,6 @@ func (v *View) part(s *corpus.Shard) *part {
 		if r == 0 {
 			continue
 		}
-		p.readable++
 		held = held.Text(page.Path).Int(int(r))
 		if !page.Eligible() {
 			continue

@@ -87,16 +87,18 @@ func (e evidence) label(ctx context.Context, paths []string) ([][]string, error)
 	return labels, nil
 }
 
-var errUnknownPrincipal = problem.Unsupportedf(envelope.UnknownPrincipal, "there is no evidence about this principal; add them to the grants")
+func unknownPrincipal(p host.Principal) error {
+	return problem.Unsupportedf(envelope.UnknownPrincipal, "there is no evidence about %.80q; add them to the grants, or name another principal", p.Name)
+}
 
 func (e evidence) access(ctx context.Context, p host.Principal, labels *corpus.Labels) (*view.Access, error) {
 	if e.Boundary == nil && notText(p.Name) {
-		return nil, errUnknownPrincipal
+		return nil, unknownPrincipal(p)
 	}
 	rights, err := e.from.Resolve(ctx, e.Evidence, p, labels.List)
 	switch {
 	case errors.Is(err, host.ErrUnknownPrincipal):
-		return nil, errUnknownPrincipal
+		return nil, unknownPrincipal(p)
 	case err == nil && len(rights) != len(labels.List):
 		err = fmt.Errorf("it resolved %d of %d labels", len(rights), len(labels.List))
 	}
@@ -109,7 +111,7 @@ func (e evidence) access(ctx context.Context, p host.Principal, labels *corpus.L
 // accessOrNone gives no rights to a principal whom the Host does not know.
 func (e evidence) accessOrNone(ctx context.Context, p host.Principal, labels *corpus.Labels) (*view.Access, error) {
 	access, err := e.access(ctx, p, labels)
-	if errors.Is(err, errUnknownPrincipal) {
+	if u, ok := errors.AsType[*UnsupportedError](err); ok && u.Reason == envelope.UnknownPrincipal {
 		return view.AccessFrom(labels, nil), nil
 	}
 	return access, err

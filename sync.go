@@ -137,7 +137,11 @@ func (d *described) enforces(mode manifest.Mode) error {
 	if slices.Contains(d.Modes, mode) {
 		return nil
 	}
-	return problem.Unsupportedf(envelope.ModeUnsupported, "%s cannot enforce the %s mode; it declares %v", d.Component, mode, d.Modes)
+	remedy := "use another index"
+	if mode == manifest.Filtered && slices.Contains(d.Modes, manifest.Scoped) {
+		remedy = "give each principal an index of their own, with --scoped or Options.Scope"
+	}
+	return problem.Unsupportedf(envelope.ModeUnsupported, "%s cannot enforce the %s mode; %s", d.Component, mode, remedy)
 }
 
 func (r *Retriever) renewalDue(record *mirror.Record, now time.Time) bool {

@@ -66,7 +66,7 @@ var meanings = map[envelope.Reason]string{
 	envelope.ReadBackExpired:     "the index has not been read back lately",
 	envelope.IndexReplaced:       "the index is not the one that was read back",
 	envelope.IndexDamaged:        "the index cannot be read",
-	envelope.NoConformanceRecord: "the adapter or the Host has no conformance record for this mode",
+	envelope.NoConformanceRecord: "the adapter or the Host has no conformance record for its version and this mode",
 }
 
 // printCurrency writes the snapshot status, its reasons and what to do next.
@@ -78,11 +78,11 @@ func printCurrency(w io.Writer, c retrieve.Currency) {
 	uncertified := slices.Contains(c.Reasons, envelope.NoConformanceRecord)
 	switch {
 	case slices.Contains(c.Reasons, envelope.IndexMismatch), slices.Contains(c.Reasons, envelope.IndexDamaged):
-		fmt.Fprintln(w, `  Run "cambium-retrieve sync --full".`)
+		fmt.Fprintln(w, `  Run "sync --full" with the same flags.`)
 	case len(c.Reasons) > 1 || len(c.Reasons) == 1 && !uncertified:
-		fmt.Fprintln(w, `  Run "cambium-retrieve sync".`)
+		fmt.Fprintln(w, `  Run "sync" with the same flags.`)
 	}
 	if uncertified {
-		fmt.Fprintln(w, `  Run "cambium-retrieve conformance" on it, and pass its record with --record.`)
+		fmt.Fprintln(w, `  Run "conformance" on it, and pass its record with --record.`)
 	}
 }

@@ -19,7 +19,7 @@ var (
 	markdown = []string{".md", ".markdown", ".mdown", ".mkd", ".mdx"}
 
 	// An opening fence may name a language, or carry a YAML comment.
-	namedFence = regexp.MustCompile(`^---\s*([A-Za-z][A-Za-z0-9]*)?(?:\s+#.*)?$`)
+	namedFence = regexp.MustCompile(`^---\s*([A-Za-z][A-Za-z0-9 ]*?)?\s*(?:#.*)?$`)
 	// Shortcodes, template tags and MDX comments also start with a brace.
 	jsonStart   = regexp.MustCompile(`^\{\s*(?:"|$)`)
 	blockScalar = regexp.MustCompile(`\s[|>][-+0-9]*\s*(?:#.*)?$`)

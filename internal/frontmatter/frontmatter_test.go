@@ -21,6 +21,7 @@ var drafts = []string{
 	"---\ndraft: true\ntags:\n  - a\n ---\n",
 	"---\ndraft: true\n...\n",
 	"--- # fields\ndraft: true\n---\n",
+	"---#fields\ndraft: true\n---\n",
 	"---yaml\ndraft: true\n---\n",
 	"--- YML\n\"draft \": true\n---\n",
 	"---\nnote: |\n  ---\n  text\n  ---\n  ...\ndraft: true\n---\n",

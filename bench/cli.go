@@ -1,0 +1,94 @@
+//go:build linux
+
+package main
+
+import (
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/cambium-retrieve/retrieve"
+)
+
+// run runs the command on the corpus. The principal "all" may read and diagnose
+// every page, as whoever ran init may, and so is the costliest.
+func (r *run) run(args ...string) cost {
+	return command(r.cli, append([]string{"-C", r.dir, "--state", r.state, "--as", "all"}, args...)...)
+}
+
+func (r *run) firstSync(stock bleveTimes) {
+	log.Print("first sync")
+	first := r.run("sync")
+	var report struct {
+		Counts retrieve.SyncCounts `json:"counts"`
+	}
+	check(json.Unmarshal(must(exec.Command(r.cli, "-C", r.dir, "--state", r.state, "sync", "--counts", "--json").Output()), &report))
+	log.Printf("%d chunks", report.Counts.Chunks)
+	r.faster("First `sync`, attested", first.Duration, baseline{"Bleve's default mapping", stock.perChunk * time.Duration(report.Counts.Chunks)}, 4)
+	r.memory("Peak memory of that sync", first.peakMiB, 2048)
+}
+
+func (r *run) commandLine(peer peerTimes) {
+	log.Print("command line")
+	r.faster("First `manifest`, no cache", sample(3, func(int) time.Duration {
+		fresh := filepath.Join(r.scratch, "fresh")
+		defer os.RemoveAll(fresh)
+		return r.run("manifest", "--state", fresh).Duration
+	}).median(), peer.first, 10)
+
+	// The two take turns, so that the machine's moods fall on both.
+	var gitStatus samples
+	unchanged := sample(15, func(int) time.Duration {
+		gitStatus = append(gitStatus, r.git("status", "--porcelain").Duration)
+		return r.run("sync").Duration
+	}).median()
+	r.faster("CLI `sync`, nothing changed", unchanged, peer.again, 10)
+	r.within("The same", unchanged, baseline{"`git status`", gitStatus.median()}, 2)
+	r.faster("CLI `sync`, one page changed, attested", sample(15, func(int) time.Duration {
+		r.edit()
+		return r.run("sync").Duration
+	}).median(), peer.again, 8)
+	r.principals()
+
+	query := r.Queries(1)[0]
+	for _, args := range [][]string{{"search", query}, {"status"}, {"feed", "--since", "1"}, {"diagnose"}, {"manifest"}, {"sync", "--full"}} {
+		r.plain("CLI `"+args[0]+"`"+map[bool]string{true: ", full read-back"}[args[0] == "sync"],
+			sample(5, func(int) time.Duration { return r.run(args...).Duration }).median())
+	}
+
+	handbook := []string{"-C", "fixtures/handbook", "--state", filepath.Join(r.scratch, "handbook"), "--as", "alice", "search", "parental leave"}
+	command(r.cli, append(handbook, "--sync")...)
+	var bare samples
+	search := sample(50, func(int) time.Duration {
+		bare = append(bare, command(r.cli, "--version").Duration)
+		return command(r.cli, handbook...).Duration
+	})
+	r.within("CLI `search` on the handbook", search.median(), baseline{"its own `--version`", bare.median()}, 4)
+}
+
+func (r *run) principals() {
+	if r.Grants != 0 {
+		return // those grants name their principals, so the two files would differ in more
+	}
+	var with [2]samples
+	var files [2]string
+	for i, principals := range []int{10, 10_000} {
+		only := r.Corpus
+		only.Pages, only.Principals = 0, principals
+		files[i] = filepath.Join(must(os.MkdirTemp(r.scratch, "grants")), "grants.yaml")
+		check(only.Write(filepath.Dir(files[i])))
+	}
+	time.Sleep(2 * time.Second)
+	for range 15 {
+		for i, grants := range files {
+			r.run("sync", "--grants", grants) // the one that changes the evidence
+			with[i] = append(with[i], r.run("sync", "--grants", grants).Duration)
+		}
+	}
+	r.within("CLI `sync` with 10,000 principals", with[1].median(), baseline{"with 10", with[0].median()}, 1.2)
+	r.run("sync")
+}

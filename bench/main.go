@@ -1,0 +1,156 @@
+//go:build linux
+
+// Command bench runs every speed comparison side by side, and prints the ratios.
+// scripts/bench installs the peers and runs it; docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cambium-retrieve/retrieve/internal/synth"
+)
+
+// A run is one corpus on disk, and all that was measured on it.
+type run struct {
+	synth.Corpus
+	ctx                     context.Context
+	python, cli, dir, state string
+	scratch                 string
+	edits                   int
+	rows                    []row
+}
+
+// The parts, in the order in which they must run.
+var parts = []string{"peers", "cli", "bleve", "sdk", "server"}
+
+func main() {
+	log.SetFlags(0)
+	r := &run{ctx: context.Background(), Corpus: synth.Corpus{Seed: 2027, Principals: 1000}}
+	flag.IntVar(&r.Pages, "pages", 100_000, "the number of pages")
+	flag.IntVar(&r.PageSize, "page-size", 4096, "their mean size in bytes")
+	flag.Uint64Var(&r.Seed, "seed", r.Seed, "the corpus's seed")
+	flag.StringVar(&r.python, "python", "python3", "a Python with bench/requirements.txt installed")
+	pageGrants := flag.Bool("page-grants", false, "put a different grant on every page")
+	skip := flag.String("skip", "", "parts to leave out, from "+strings.Join(parts, ","))
+	chart := flag.String("chart", "", "write a chart of the ratios to this SVG file")
+	flag.Parse()
+	if *pageGrants {
+		r.Grants = synth.PageGrants
+	}
+	wanted := func(part string) bool { return !slices.Contains(strings.Split(*skip, ","), part) }
+
+	r.scratch = must(os.MkdirTemp("", "cambium-bench"))
+	defer os.RemoveAll(r.scratch)
+	r.setUp()
+	var peer peerTimes
+	var stock bleveTimes
+	if wanted("peers") {
+		peer = r.peers()
+	}
+	if wanted("bleve") {
+		stock = r.bleve()
+	}
+	r.firstSync(stock)
+	if wanted("cli") {
+		r.commandLine(peer)
+	}
+	if wanted("sdk") {
+		r.sdk(peer, stock)
+	}
+	if wanted("server") {
+		r.server()
+	}
+	printTable(os.Stdout, r.rows)
+	if *chart != "" {
+		check(os.WriteFile(*chart, drawChart(r.rows, r.Pages), 0o666))
+	}
+}
+
+// setUp builds the command, and writes the corpus as a clean Git checkout.
+func (r *run) setUp() {
+	r.cli, r.dir, r.state = filepath.Join(r.scratch, "cambium-retrieve"), filepath.Join(r.scratch, "corpus"), filepath.Join(r.scratch, "state")
+	log.Printf("writing %d pages", r.Pages)
+	command("go", "build", "-o", r.cli, "./cmd/cambium-retrieve")
+	check(r.Write(r.dir))
+	time.Sleep(2 * time.Second) // neither Git nor we trust the times of a file that has just changed
+	r.git("init", "-q")
+	r.git("add", "-A")
+	r.git("commit", "-qm", "corpus")
+}
+
+func (r *run) git(args ...string) cost {
+	settings := []string{"-C", r.dir, "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "core.compression=0", "-c", "gc.auto=0"}
+	return command("git", append(settings, args...)...)
+}
+
+// edit changes the text of a page that "half" may read, another each time.
+func (r *run) edit() {
+	r.edits++
+	path, content := r.Page(r.edits * 2 * 37 % (r.Pages &^ 1))
+	check(os.WriteFile(filepath.Join(r.dir, path), fmt.Appendf(content, "Edit %d.\n", r.edits), 0o666))
+}
+
+// A cost is what running a process took.
+type cost struct {
+	time.Duration
+	peakMiB float64
+}
+
+func command(name string, args ...string) cost {
+	cmd := exec.Command(name, args...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	var err error
+	took := timed(func() { err = cmd.Run() })
+	if err != nil {
+		log.Panicf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	return cost{took, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+}
+
+func timed(op func()) time.Duration {
+	began := time.Now()
+	op()
+	return time.Since(began)
+}
+
+// samples are timings of one operation.
+type samples []time.Duration
+
+func sample(n int, op func(i int) time.Duration) samples {
+	s := make(samples, n)
+	for i := range s {
+		s[i] = op(i)
+	}
+	return s
+}
+
+func (s samples) percentile(p int) time.Duration {
+	if len(s) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(s))[len(s)*p/100]
+}
+
+func (s samples) median() time.Duration { return s.percentile(50) }
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}

@@ -1,0 +1,34 @@
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "says"),
+    [
+        (None, 0, "[1] handbook/parental-leave.md:9  current"),
+        ("Sixteen weeks [2].", 0, "\n[2] handbook/"),
+        ("Sixty weeks [9].", 1, "[9] was never retrieved"),
+        ("Sixty weeks.", 1, "cites nothing"),
+    ],
+)
+def test_from_question_to_verified_citation(server, tmp_path, reply, status, says):
+    token, log = server.run("token", "--as", "alice"), tmp_path / "answers.jsonl"
+    command = [sys.executable, ROOT / "examples/rag/ask.py", "--url", server.url]
+    if reply:
+        command += ["--model", shlex.join([sys.executable, "-c", f"print({reply!r})"])]
+    done = subprocess.run(
+        [*command, "--log", log, "how long is parental leave?"],
+        env=os.environ | {"CAMBIUM_TOKEN": token},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == status, done.stderr
+    assert says in done.stdout + done.stderr
+    if status == 0:
+        assert "1 current" in server.run("verify", "--as", "alice", log)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"errors"
 	"io/fs"
@@ -15,11 +16,28 @@ import (
 const (
 	keyFile = "key.pem"
 	keysDir = "keys"
+	keyNote = "Key ID: "
 )
 
 // Key returns the folder's signing key.
 func (f *Folder) Key() (ed25519.PrivateKey, error) {
-	return readKey(filepath.Join(f.Dir, keyFile), pemkey.ParsePrivate)
+	return readKey(filepath.Join(f.Dir, keyFile), func(data []byte) (ed25519.PrivateKey, error) {
+		key, err := pemkey.ParsePrivate(data)
+		if err == nil && bytes.Contains(data, []byte(keyNote)) && !bytes.Contains(data, []byte(noteFor(key))) {
+			err = errors.New("it is not the key that its first line names")
+		}
+		return key, err
+	})
+}
+
+// writeKey names the key above its PEM block, where other readers ignore it. Any
+// 32 bytes are a key, so a corrupt one would otherwise go on to sign as another.
+func writeKey(dir string, key ed25519.PrivateKey) error {
+	return WriteFile(filepath.Join(dir, keyFile), append([]byte(noteFor(key)+"\n"), pemkey.Private(key)...))
+}
+
+func noteFor(key ed25519.PrivateKey) string {
+	return keyNote + envelope.KeyID(key.Public().(ed25519.PublicKey)).String()
 }
 
 func readKey[K any](name string, parse func([]byte) (K, error)) (key K, err error) {
@@ -85,5 +103,5 @@ func (f *Folder) Rotate() error {
 	if err := errors.Join(f.Trust(old.Public().(ed25519.PublicKey)), f.Trust(public)); err != nil {
 		return err
 	}
-	return WriteFile(filepath.Join(f.Dir, keyFile), pemkey.Private(key))
+	return writeKey(f.Dir, key)
 }

@@ -27,7 +27,6 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/journal"
-	"github.com/cambium-retrieve/retrieve/internal/pemkey"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/store"
 )
@@ -38,6 +37,7 @@ const Format = "cambium-state/v1"
 const (
 	identityFile = "state.json"
 	journalFile  = "journal.db"
+	createLock   = "create.lock"
 	// creating marks a folder whose first set-up has not finished. Nothing was
 	// issued from it, so it may be set up again.
 	creating = "creating"
@@ -83,11 +83,15 @@ func Existing(dir string) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{Dir: dir, Cache: &Cache{db: store.At(filepath.Join(dir, "cache.db"))}}
+	var version struct {
+		Format string `json:"format"`
+	}
+	_ = json.Unmarshal(data, &version) // apart, since the rest may have another shape
 	err = json.Unmarshal(data, &f.Identity)
 	switch {
-	case strings.HasPrefix(f.Format, "cambium-state/") && f.Format != Format:
+	case strings.HasPrefix(version.Format, "cambium-state/") && version.Format != Format:
 		return nil, &problem.Input{
-			File: name, Problem: fmt.Sprintf("its format is %q, and this release reads %q", f.Format, Format),
+			File: name, Problem: fmt.Sprintf("its format is %q, and this release reads %q", version.Format, Format),
 			Remedy: "use the release that wrote it, or a later one",
 		}
 	case err != nil || f.Format != Format || f.Stream.IsZero():
@@ -98,7 +102,7 @@ func Existing(dir string) (*Folder, error) {
 }
 
 func damaged(name string, cause any) error {
-	return fmt.Errorf("%s: %w: %v; restore it from a backup, or move the state folder aside to start a new feed stream with a new key",
+	return fmt.Errorf("%s: %w: %v; restore this file from a backup, or move the state folder aside to start a new feed stream with a new key",
 		name, store.ErrDamaged, cause)
 }
 
@@ -106,16 +110,19 @@ func create(ctx context.Context, dir, tenant, corpus string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if err := checkUnused(dir); err != nil {
+	if err := checkUnused(dir, false); err != nil {
 		return err
 	}
-	unlock, err := lock(ctx, filepath.Join(dir, "create.lock"))
+	unlock, err := lock(ctx, filepath.Join(dir, createLock))
 	if err != nil {
 		return err
 	}
 	defer unlock()
 	if _, err := os.Stat(filepath.Join(dir, identityFile)); err == nil {
 		return nil // another process got there first
+	}
+	if err := checkUnused(dir, true); err != nil {
+		return err
 	}
 	id := Identity{Format: Format, Tenant: tenant, Corpus: corpus}
 	_, key, err := ed25519.GenerateKey(nil)
@@ -125,7 +132,7 @@ func create(ctx context.Context, dir, tenant, corpus string) error {
 	marker := filepath.Join(dir, creating)
 	err = errors.Join(os.Chmod(dir, 0o700), WriteFile(marker, nil), os.RemoveAll(filepath.Join(dir, journalFile)))
 	if err == nil {
-		err = WriteFile(filepath.Join(dir, keyFile), pemkey.Private(key))
+		err = writeKey(dir, key)
 	}
 	if err == nil {
 		id.Stream, err = journal.Create(filepath.Join(dir, journalFile))
@@ -137,22 +144,24 @@ func create(ctx context.Context, dir, tenant, corpus string) error {
 	if err := WriteFile(marker, data); err != nil {
 		return err
 	}
-	return os.Rename(marker, filepath.Join(dir, identityFile))
+	return store.Rename(marker, filepath.Join(dir, identityFile))
 }
 
 // checkUnused refuses to set up a folder that holds someone's files, or a state
-// that has lost its identity.
-func checkUnused(dir string) error {
+// that has lost its identity. Without the lock it can judge only a folder that
+// no other process is setting up.
+func checkUnused(dir string, locked bool) error {
 	entries, err := os.ReadDir(dir)
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return slices.Contains(names, e.Name()) })
+	has := func(name string) bool {
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
+	_, noLock := os.Stat(filepath.Join(dir, createLock)) // after the listing, since it is made first
 	switch {
-	case err != nil || len(entries) == 0 || has(creating, identityFile):
+	case err != nil || len(entries) == 0 || noLock == nil && (!locked || has(creating)):
 		return err
-	case has(journalFile):
+	case has(journalFile) || noLock == nil && has(keyFile):
 		return damaged(filepath.Join(dir, identityFile), "it is missing")
-	case !has("create.lock") || has(keyFile):
+	case noLock != nil:
 		return &problem.Input{File: dir, Problem: "this folder holds other files", Remedy: "keep the state in a new or empty folder"}
 	}
 	return nil
@@ -169,7 +178,7 @@ func WriteFile(name string, data []byte) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), name)
+	return store.Rename(f.Name(), name)
 }
 
 // IndexDir returns the folder of the index with this name.

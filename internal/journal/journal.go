@@ -79,7 +79,7 @@ func (j *Journal) transact(run func(func(*store.Tx) error) error, fn func(*store
 		return fn(tx)
 	})
 	if errors.Is(err, store.ErrDamaged) {
-		return fmt.Errorf("%w; restore the state folder from a backup, or move it aside to start a new feed stream", err)
+		return fmt.Errorf("%w; move the state folder aside to start a new feed stream (an older copy would issue its watermarks again)", err)
 	}
 	return err
 }
@@ -118,7 +118,10 @@ func readHead(tx *store.Tx, key string) (h head) {
 	if !tx.GetJSON(heads, key, &h) {
 		for range tx.Keys(marks, key) {
 			tx.Damaged("a principal's last watermark is missing")
+			break
 		}
+	} else if tx.Has(marks, key+store.Key(h.Watermark+1)) {
+		tx.Damaged("a principal's last watermark is out of date")
 	}
 	return h
 }
@@ -135,11 +138,12 @@ func (j *Journal) Issue(v *view.View, entry Entry) (Position, error) {
 		return last.Position, nil
 	}
 	at, err := j.advance(v, entry)
-	if err != nil {
-		return Position{}, err
-	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if err != nil {
+		delete(j.issued, principal) // it may have been committed all the same
+		return Position{}, err
+	}
 	if at.Watermark >= j.issued[principal].Watermark {
 		j.issued[principal] = issued{at, version}
 	}

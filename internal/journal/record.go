@@ -25,6 +25,9 @@ func (j *Journal) append(tx *store.Tx, complete Entry, e attest.Entry) error {
 	last := tail{Digest: j.stream}
 	tx.GetJSON(meta, "tail", &last)
 	e.Number, e.Previous = last.Number+1, last.Digest
+	if tx.Has(record, store.Key(e.Number)) {
+		tx.Damaged("the end of the operator's record is out of date")
+	}
 	signed, err := complete(&e)
 	if err != nil {
 		return err

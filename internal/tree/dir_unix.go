@@ -22,10 +22,10 @@ const racy = 2 * time.Second
 // open walks to name one component at a time, so that no link is followed even
 // if one is swapped in meanwhile. os.Root would follow links inside the root.
 func (d Dir) open(name string, flags int) (int, error) {
-	if !fs.ValidPath(name) {
+	if !valid(name) {
 		return -1, fs.ErrInvalid
 	}
-	const always = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK
+	const always = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
 	fd, err := retry(func() (int, error) { return unix.Open(string(d), always|unix.O_DIRECTORY, 0) })
 	for more := name != "."; more && err == nil; {
 		var part string
@@ -44,6 +44,9 @@ func (d Dir) open(name string, flags int) (int, error) {
 	}
 	return fd, err
 }
+
+// valid allows names that are not UTF-8, so that a folder with one can be listed.
+func valid(name string) bool { return fs.ValidPath(strings.ToValidUTF8(name, "?")) }
 
 func retry(call func() (int, error)) (int, error) {
 	for {
@@ -81,6 +84,9 @@ func (d Dir) ReadDir(dir string) ([]Entry, error) {
 
 // Stat implements [Tree].
 func (d Dir) Stat(name string) (Entry, error) {
+	if !valid(name) {
+		return Entry{}, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrInvalid}
+	}
 	var entry Entry
 	fd, err := d.open(path.Dir(name), unix.O_DIRECTORY)
 	if err == nil {

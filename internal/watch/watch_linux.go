@@ -9,12 +9,17 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const mask = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_CREATE | unix.IN_DELETE |
 	unix.IN_MOVE | unix.IN_MOVE_SELF | unix.IN_DELETE_SELF | unix.IN_ONLYDIR
+
+// trustFor bounds how long a change that raises no event here can go unseen: a
+// write through a memory map or a new hard link, or a mount over a folder.
+const trustFor = 5 * time.Minute
 
 // local lists the filesystems on which every write passes through this kernel.
 var local = []uint32{
@@ -30,6 +35,7 @@ type Watcher struct {
 	fd      int // -1 once it has given up
 	folders map[int32]string
 	seen    os.FileInfo // the root, which a deploy may swap for another folder
+	listed  time.Time   // when the caller was last told to list every folder
 	buf     []byte
 }
 
@@ -68,8 +74,8 @@ func (w *Watcher) Add(dir string) {
 	}
 }
 
-// Drain returns the events since the last call. If complete is false, some were
-// lost, and the caller must list and Add every folder again.
+// Drain returns the events since the last call. If complete is false, some may be
+// missing, and the caller must list and Add every folder again.
 func (w *Watcher) Drain() (events []Event, complete bool) {
 	if w == nil {
 		return nil, false
@@ -80,8 +86,10 @@ func (w *Watcher) Drain() (events []Event, complete bool) {
 		return nil, false
 	}
 	root, err := os.Stat(w.root)
-	complete = err == nil && os.SameFile(root, w.seen)
-	w.seen = root
+	complete = err == nil && os.SameFile(root, w.seen) && time.Since(w.listed) < trustFor
+	if w.seen = root; !complete {
+		w.listed = time.Now()
+	}
 	for {
 		n, err := unix.Read(w.fd, w.buf)
 		if err != nil {

@@ -20,6 +20,7 @@ const (
 type cache struct {
 	mu      sync.Mutex
 	room    int
+	swept   int // how many entries the last sweep left
 	entries *simplelru.LRU[cacheKey, sized]
 }
 
@@ -40,6 +41,27 @@ func newCache(room int) *cache {
 		c.room += entryBytes + value.bytes()
 	})
 	return c
+}
+
+// sweep drops what derives from parts other than these, or else a process that
+// lives through many edits would fill up with it. It waits until the cache has
+// grown by a quarter, so that its cost is a constant for each entry.
+func (c *cache) sweep(parts []part) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries.Len() <= c.swept+c.swept/4 {
+		return
+	}
+	live := map[uint64]bool{}
+	for _, p := range parts {
+		live[p.id], live[p.liveID] = true, true
+	}
+	for _, key := range c.entries.Keys() {
+		if !live[key.owner] {
+			c.entries.Remove(key)
+		}
+	}
+	c.swept = c.entries.Len()
 }
 
 // cached returns the entry for key, computing it if need be.

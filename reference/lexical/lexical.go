@@ -126,6 +126,9 @@ func (l *lexical) reload(stale *snapshot) (*snapshot, error) {
 	if !errors.Is(err, errOvertaken) {
 		l.keep(fresh)
 	}
+	if err == nil {
+		l.cache.sweep(fresh.parts)
+	}
 	return fresh, err
 }
 

@@ -266,3 +266,17 @@ func TestCacheStaysWithinItsRoom(t *testing.T) {
 		t.Errorf("kept %d entries, want none", c.entries.Len())
 	}
 }
+
+func TestCacheForgetsRetiredParts(t *testing.T) {
+	c, live := newCache(cacheBytes), part{segment: &segment{id: newID()}, liveID: newID()}
+	for range 100 {
+		retired := newID()
+		for _, owner := range []uint64{live.id, live.liveID, retired} {
+			_, _ = cached(c, cacheKey{owner: owner}, func() (*view, error) { return new(view), nil })
+		}
+		c.sweep([]part{live})
+	}
+	if c.entries.Len() != 2 || !c.entries.Contains(cacheKey{owner: live.id}) || !c.entries.Contains(cacheKey{owner: live.liveID}) {
+		t.Errorf("the cache holds %v", c.entries.Keys())
+	}
+}

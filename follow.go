@@ -17,26 +17,26 @@ const (
 // only for as long as it lasts.
 func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) {
 	var backoff time.Duration
-	for first := true; ; first = false {
+	var done SyncReport // zero at first, and after a failure
+	for {
 		began := time.Now()
-		due, err := r.syncDue(ctx)
+		due, err := r.syncDue(ctx, done.ExpiresAt)
 		// Looking is nearly free with a watcher. Without one, it gets a tenth of a core.
 		pause := max(minPoll, min(9*time.Since(began), maxBackoff))
-		var done SyncReport
-		if due = due || first || backoff > 0; due && err == nil {
+		if due {
 			done, err = r.Sync(ctx)
 			pause = minPoll
 		}
 		if ctx.Err() != nil {
 			return
 		}
-		if due || err != nil {
-			report(done, err)
-		}
 		if err == nil {
 			backoff = 0
 		} else {
-			backoff = min(max(2*backoff, 5*minPoll), maxBackoff)
+			done, backoff = SyncReport{}, min(max(2*backoff, 5*minPoll), maxBackoff)
+		}
+		if due || err != nil {
+			report(done, err)
 		}
 		select {
 		case <-time.After(max(pause, backoff)):
@@ -46,7 +46,9 @@ func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) 
 	}
 }
 
-func (r *Retriever) syncDue(ctx context.Context) (bool, error) {
+// syncDue is also true if the read-back's expiry is not the one last reported,
+// as when another process has renewed it.
+func (r *Retriever) syncDue(ctx context.Context, reported time.Time) (bool, error) {
 	o, err := r.observe(ctx)
 	if err != nil {
 		return false, err
@@ -56,5 +58,6 @@ func (r *Retriever) syncDue(ctx context.Context) (bool, error) {
 		return false, err
 	}
 	return r.renewalDue(record, o.now) || r.index.doubted.Load() || len(record.Doubts)+record.Mismatches > 0 ||
-		record.Evidence.Revision != o.evidence.Revision || !record.Corpus.Equal(o.corpus), nil
+		record.Evidence.Revision != o.evidence.Revision || !record.Corpus.Equal(o.corpus) ||
+		!record.FullAt.Add(r.opts.ReadBackTTL).Equal(reported), nil
 }

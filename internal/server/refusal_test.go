@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -82,6 +83,20 @@ func TestMetricsAreForTheOperatorAlone(t *testing.T) {
 			t.Errorf("whether the metrics hold %q should be %t:\n%s", part, want, metrics)
 		}
 	}
+}
+
+func TestMetricsSeeARenewalByAnotherProcess(t *testing.T) {
+	t.Parallel()
+	var ahead atomic.Int64
+	options := retrieve.Options{Now: func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }}
+	rig := servertest.Start(t, servertest.Setup{Options: options})
+	options.State = rig.Retriever.StateDir()
+	ahead.Store(int64(time.Hour))
+	report, err := servertest.New(t, servertest.Setup{Dir: rig.Dir, Options: options}).Retriever.Audit(t.Context())
+	must(t, err)
+	servertest.Eventually(t, "the new expiry", func() bool {
+		return strings.Contains(rig.Do(rig.Token(""), "GET /metrics", nil).Body, fmt.Sprintln("timestamp_seconds", float64(report.ExpiresAt.Unix())))
+	})
 }
 
 func TestForeignHostsAndOriginsAreRefused(t *testing.T) {

@@ -101,6 +101,7 @@ func (a *app) subject(cmd *cobra.Command, args []string, c *conformanceFlags) (s
 		return conformance.HostCommand(words[0], words[1:]...).Declaring(modes...), attest.Host, nil
 	}
 	if len(args) == 0 {
+		a.vector.standIn = conformance.Embedder{}
 		open, _, err := a.opener()
 		if err != nil || a.index == "lexical" || isVector(a.index) {
 			return conformance.Adapter(open), attest.Retriever, err

@@ -48,6 +48,7 @@ func (w *workspace) atIssue(e *envelope.Envelope, now string, then retrieve.AtIs
 	w.equal("pass", now == "current" && then.Finding == retrieve.HeldThen, x.Pass)
 }
 
+// Spec: REC-3.
 func TestHeldAtIssue(t *testing.T) {
 	held := func(commit string) retrieve.AtIssue {
 		return retrieve.AtIssue{Finding: retrieve.HeldThen, Commit: commit}

@@ -52,6 +52,7 @@ func (w *workspace) verify(name string, e *envelope.Envelope, trusted ...ed25519
 	return finding(v.Finding, v.Reason)
 }
 
+// Spec: VER-1.
 func TestVerifyFindings(t *testing.T) {
 	const sick = "## Sick days\n\nSick days are not counted as leave. After three in a row, bring a note."
 	deny := func(w *workspace) {
@@ -107,6 +108,7 @@ func TestVerifyChecksWhatWasSigned(t *testing.T) {
 	}
 }
 
+// Spec: VER-1.
 func TestVerifyAtARevision(t *testing.T) {
 	w := newHandbook(t)
 	commit := gittest.Commit(t, w.dir)

@@ -48,6 +48,7 @@ func TestReadRecord(t *testing.T) {
 	}
 }
 
+// Spec: REC-1.
 func TestRecordDetectsTampering(t *testing.T) {
 	lines, anchor := export("stream", "a", "b", "c")
 	fork, _ := export("stream", "a", "x", "c")
@@ -93,6 +94,8 @@ func TestRecordDetectsTampering(t *testing.T) {
 }
 
 // The operator has the key, so only an anchor that they do not hold can show these.
+//
+// Spec: REC-2.
 func TestKeptAnchorDetectsARewrite(t *testing.T) {
 	_, kept := export("stream", "a", "b")
 	for record, sound := range map[string]bool{"stream a b": true, "stream a b c": true, "stream a": false, "stream b a": false, "stream a c d": false, "other a b": false, "other": false} {

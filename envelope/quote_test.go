@@ -57,6 +57,7 @@ func picks(t *testing.T, text string, o envelope.Offsets, want string) {
 	}
 }
 
+// Spec: VER-5.
 func FuzzQuote(f *testing.F) {
 	f.Add("a 😀\u2003 “b” é", `😀 "b"`)
 	f.Add("😀😀 x", "😀 x")

@@ -133,6 +133,7 @@ log.jsonl:8: invalid (altered)
 	o.has(o.run(3, "verify --as nobody log.jsonl"), "unknown-principal")
 }
 
+// Spec: VER-2.
 func TestReportsShowOnlyWhatTheAuditorMayRead(t *testing.T) {
 	o := newOffice(t)
 	o.quarter()
@@ -186,6 +187,7 @@ func (o office) fileOf(query string) string {
 	return query
 }
 
+// Spec: VER-4.
 func TestVerifyGoesOnAfterABadLine(t *testing.T) {
 	o := newOffice(t)
 	good := o.answer("sixteen")

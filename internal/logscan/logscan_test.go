@@ -86,6 +86,7 @@ func TestScan(t *testing.T) {
 	}
 }
 
+// Spec: VER-3.
 func TestDamagedEnvelopesAreNotSkipped(t *testing.T) {
 	damaged := []string{`{"format":"cambium-envelope\/v2"}`, strings.Replace(e, `"cambium-envelope/v1"`, "null", 1)}
 	for _, old := range append([]string{`"format"`, `"cambium-envelope/v1"`}, marks...) {

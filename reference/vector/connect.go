@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	grpcPort, restPort = "6334", "6333"
-	maxReplyBytes      = 256 << 20 // gRPC's own limit is 4 MiB
+	grpcPort      = "6334"
+	maxReplyBytes = 256 << 20 // gRPC's own limit is 4 MiB
 )
 
 // connect returns a connection on which every call has a deadline and retries,
@@ -55,7 +55,7 @@ func connect(config Config) (*grpc.ClientConn, error) {
 		err := remote.Retry(ctx, config.Timeout, func(ctx context.Context) error {
 			var trailer metadata.MD
 			if err := invoke(ctx, method, request, reply, conn, append(options, grpc.Trailer(&trailer))...); err != nil {
-				return explain(err, trailer, u.Port())
+				return explain(err, trailer)
 			}
 			return completed(reply)
 		})
@@ -97,15 +97,16 @@ func (r *refusal) Error() string              { return r.message }
 func (r *refusal) GRPCStatus() *status.Status { return r.status }
 
 // explain words a failed call, and marks those worth repeating.
-func explain(err error, trailer metadata.MD, port string) error {
+func explain(err error, trailer metadata.MD) error {
 	s := status.Convert(err)
 	r := &refusal{s, s.Message()}
 	switch s.Code() {
 	case codes.Unavailable:
-		r.message = "cannot be reached: " + r.message
-		if port == restPort {
-			r.message += "; " + restPort + " is the REST port, and gRPC is on " + grpcPort
+		if strings.Contains(r.message, "HTTP/1.1") {
+			r.message = "this port speaks HTTP/1.1; name the gRPC port, usually " + grpcPort + ", and not the REST one"
+			return r
 		}
+		r.message = "cannot be reached: " + r.message
 		return &remote.Transient{Err: r}
 	case codes.DeadlineExceeded, codes.Aborted:
 		return &remote.Transient{Err: r}

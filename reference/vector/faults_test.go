@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -186,6 +187,13 @@ func TestTLSAndKey(t *testing.T) {
 	must(t, drop("right\n", &tls.Config{RootCAs: roots}))
 	wantError(t, drop("wrong", &tls.Config{RootCAs: roots}), "check the API key")
 	wantError(t, drop("right", nil), "certificate")
+}
+
+func TestRESTPort(t *testing.T) {
+	rest := httptest.NewServer(http.NotFoundHandler())
+	defer rest.Close()
+	a := open(t, vector.Config{URL: rest.URL, Embedder: conformance.Embedder{}}, adapter.Home{Dir: t.TempDir(), Name: "name"})
+	wantError(t, a.Drop(t.Context()), "name the gRPC port")
 }
 
 func TestBadConfig(t *testing.T) {

@@ -90,7 +90,8 @@ func (s *Set) Add(pattern string) {
 }
 
 func endsInName(pattern string) bool {
-	return !strings.ContainsAny(pattern[strings.LastIndexByte(pattern, '/')+1:], "*?")
+	last := pattern[strings.LastIndexByte(pattern, '/')+1:]
+	return strings.Count(last, "*")+strings.Count(last, "?") == strings.Count(last, `\*`)+strings.Count(last, `\?`)
 }
 
 // Matches yields the patterns that match path. One may come twice.

@@ -95,3 +95,11 @@ func FuzzSet(f *testing.F) {
 		}
 	})
 }
+
+func TestAFolderWithAnEscapedWildcardCoversItsPages(t *testing.T) {
+	var s Set
+	s.Add(`hr/\*why\?`)
+	if !s.Match("hr/*why?/a.md") || s.Match("hr/a why?/a.md") {
+		t.Error("it must match that folder's pages, and no others")
+	}
+}

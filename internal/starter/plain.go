@@ -11,7 +11,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
-// A survey reads this many pages at most, and none larger than this.
+// A survey counts markers in this many pages at most, and reads no file larger than this.
 const (
 	surveyPages = 2000
 	surveyBytes = 1 << 20
@@ -60,9 +60,10 @@ func notContent(root []tree.Entry) []string {
 }
 
 type survey struct {
-	Corpus  string
-	Exclude []string
-	Flags   []*marker
+	Corpus   string
+	Exclude  []string
+	Cascaded []string // patterns for the folders that Hugo marks as drafts
+	Flags    []*marker
 
 	tree  tree.Tree
 	pages int
@@ -73,15 +74,16 @@ func (s *survey) walk(dir string, entries []tree.Entry) {
 	slices.SortFunc(entries, func(a, b tree.Entry) int { return cmp.Compare(a.Name, b.Name) })
 	for _, entry := range entries {
 		switch at := path.Join(dir, entry.Name); {
-		case s.pages == surveyPages:
-			return
 		case policy.Hidden(entry.Name) || slices.Contains(s.Exclude, at):
 		case entry.Kind == tree.Folder:
 			inside, _ := s.tree.ReadDir(at)
 			s.walk(at, inside)
-		case slices.Contains(extensions, strings.ToLower(path.Ext(at))):
-			s.pages++
-			s.count(at)
+		default:
+			s.noteCascade(at)
+			if s.pages < surveyPages && slices.Contains(extensions, strings.ToLower(path.Ext(at))) {
+				s.pages++
+				s.count(at)
+			}
 		}
 	}
 }

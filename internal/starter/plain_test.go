@@ -58,7 +58,15 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"content/b.md": "{\n\"draft\": true\n}\n", "content/yes-shortcode.md": "{{< note >}}",
 			"archetypes/default.md": "text", "themes/a/README.md": "text",
 		},
-		"docusaurus": {"docusaurus.config.ts": "", "docs/yes.mdx": "---\nsidebar_position: 1\n---\nimport A from 'a'", "build/a.md": "text"},
+		"cascade": {
+			"hugo.toml": "title = 'A'\n[[cascade]]\ndraft = true\n[cascade.target]\npath = '/later/**'\n", "content/later/a.md": "text",
+			"content/_index.html": "---\ncascade:\n- {banner: a.png}\n- {Draft: true, _target: {path: /soon/**}}\n---\n", "content/soon/a.md": "text",
+			"content/[new] *plans/_index.de.md": "+++\n[cascade]\ndraft = true\n+++\n", "content/[new] *plans/deep/a.md": "text",
+			"content/[new] old plans/yes.md": "text", "content/yes.md": "text",
+			"content/yes/_index.md": "---\ncascade: {draft: false, type: docs}\n---\n", "content/yes/a.md": "text",
+		},
+		"all cascaded": {"_index.md": "---\ncascade: {draft: true}\n---\n", "a/b.md": "text"},
+		"docusaurus":   {"docusaurus.config.ts": "", "docs/yes.mdx": "---\nsidebar_position: 1\n---\nimport A from 'a'", "build/a.md": "text"},
 		"obsidian": {
 			".obsidian/a.md": "text", ".trash/a.md": "text", "a.md": "---\nstatus:\n  - idea\n  - Draft\n---\n",
 			"yes-1.md": "---\npublished: 2024-05-01\nstatus: [read]\n---\n", "yes-2.md": "---\npublished: 2024-05-02\n---\n",

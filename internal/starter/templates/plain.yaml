@@ -5,7 +5,11 @@ corpus: {{quote .Corpus}} # its identity: keep it when the folder moves
 
 # Dot folders and node_modules are left out unless a pattern spells them out.
 include: ["**/*.md", "**/*.markdown", "**/*.mdx"]
-exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}]
+exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}
+{{- range .Cascaded}},
+  # Hugo's cascade marks these as drafts. Take the line out when they are published.
+  {{quote .}}
+{{- end}}]
 policy: eligibility.rego
 
 # All that the rules can read. A page is unsupported, and so left out, if a fact

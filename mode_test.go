@@ -73,7 +73,7 @@ func TestTenantsShareNothing(t *testing.T) {
 	if a.Stream == z.Stream || a.KeyID == z.KeyID || a.Index.ID == z.Index.ID {
 		t.Errorf("two tenants share a stream, key or index:\n%+v\n%+v", a, z)
 	}
-	folders, err := filepath.Glob(filepath.Join(home, "cambium-retrieve", "*"))
+	folders, err := filepath.Glob(filepath.Join(home, "cambium-retrieve", "*", "*"))
 	acme.ok(err)
 	acme.equal("state folders", 2, len(folders))
 	refusals := 0

@@ -142,6 +142,12 @@ func (r *Retriever) openState(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var recalled host.Evidence
+	file, isFile := r.opts.Host.(*host.File)
+	if isFile {
+		recalled = state.LastEvidence(r.opts.State, r.dir, name)
+		file.Recall(recalled)
+	}
 	evidence, err := observeHost(ctx, r.opts.Host)
 	if err != nil {
 		return err
@@ -152,6 +158,9 @@ func (r *Retriever) openState(ctx context.Context) error {
 	}
 	if r.state, err = state.Open(ctx, dir, evidence.Tenant, name); err != nil {
 		return err
+	}
+	if isFile && evidence.Revision != recalled.Revision {
+		_ = r.state.Cache.SaveEvidence(evidence.Evidence) // without it the next process is only slower
 	}
 	if r.opts.Key == nil {
 		r.opts.Key, err = r.state.Key()

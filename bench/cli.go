@@ -34,11 +34,19 @@ func (r *run) firstSync(stock bleveTimes) {
 
 func (r *run) commandLine(peer peerTimes) {
 	log.Print("command line")
-	r.faster("First `manifest`, no cache", sample(3, func(int) time.Duration {
+	firstManifest := func(int) time.Duration {
 		fresh := filepath.Join(r.scratch, "fresh")
 		defer os.RemoveAll(fresh)
 		return r.run("manifest", "--state", fresh).Duration
-	}).median(), peer.first, 10)
+	}
+	r.faster("First `manifest`, no cache", sample(5, firstManifest).median(), peer.first, 10)
+	asCheckout := func(operation string, runs int, op func(int) time.Duration) {
+		link := filepath.Join(r.dir, ".git")
+		check(os.WriteFile(link, []byte("gitdir: "+r.gitDir()), 0o666))
+		defer os.Remove(link)
+		r.plain(operation, sample(runs, op).median())
+	}
+	asCheckout("First `manifest` in a clean Git checkout, which binds the commit", 3, firstManifest)
 
 	// The two take turns, so that the machine's moods fall on both.
 	var gitStatus samples
@@ -48,10 +56,12 @@ func (r *run) commandLine(peer peerTimes) {
 	}).median()
 	r.faster("CLI `sync`, nothing changed", unchanged, peer.again, 10)
 	r.within("The same", unchanged, baseline{"`git status`", gitStatus.median()}, 2)
-	r.faster("CLI `sync`, one page changed, attested", sample(15, func(int) time.Duration {
+	onePage := func(int) time.Duration {
 		r.edit()
 		return r.run("sync").Duration
-	}).median(), peer.again, 8)
+	}
+	r.faster("CLI `sync`, one page changed, attested", sample(15, onePage).median(), peer.again, 8)
+	asCheckout("CLI `sync`, one page changed, in a Git checkout", 9, onePage)
 	r.principals()
 
 	query := r.Queries(1)[0]

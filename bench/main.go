@@ -76,7 +76,8 @@ func main() {
 	}
 }
 
-// setUp builds the command, and writes the corpus as a clean Git checkout.
+// setUp builds the command, writes the corpus, and commits it to a repository
+// that lies outside it.
 func (r *run) setUp() {
 	r.cli, r.dir, r.state = filepath.Join(r.scratch, "cambium-retrieve"), filepath.Join(r.scratch, "corpus"), filepath.Join(r.scratch, "state")
 	log.Printf("writing %d pages", r.Pages)
@@ -88,8 +89,10 @@ func (r *run) setUp() {
 	r.git("commit", "-qm", "corpus")
 }
 
+func (r *run) gitDir() string { return filepath.Join(r.scratch, "git") }
+
 func (r *run) git(args ...string) cost {
-	settings := []string{"-C", r.dir, "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "core.compression=0", "-c", "gc.auto=0"}
+	settings := []string{"-C", r.dir, "--git-dir", r.gitDir(), "--work-tree", r.dir, "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "core.compression=0", "-c", "gc.auto=0"}
 	return command("git", append(settings, args...)...)
 }
 

@@ -14,10 +14,10 @@ func (f *File) Principals(_ context.Context, e Evidence) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if g.boundary != nil {
+	if g.Boundary != nil {
 		return []string{""}, nil
 	}
-	return slices.Sorted(maps.Keys(g.members)), nil
+	return slices.Sorted(maps.Keys(g.Members)), nil
 }
 
 // Oversees implements [Directory]. It takes a grant on "**" and no deny. Which
@@ -28,7 +28,10 @@ func (f *File) Oversees(_ context.Context, e Evidence, p Principal) (bool, error
 		return false, err
 	}
 	// No page has this label: it is as if "**" and every deny matched at once.
-	ids := append(slices.Collect(maps.Values(g.denied.ids)), g.granted.ids["**"])
+	ids := []string{g.granted.id("**")}
+	for _, pattern := range patternsOf(g.Denies) {
+		ids = append(ids, g.denied.id(pattern))
+	}
 	rights, err := g.resolve(p, []string{strings.Join(ids, ".")})
 	if errors.Is(err, ErrUnknownPrincipal) {
 		return false, nil

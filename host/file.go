@@ -4,10 +4,12 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/cambium-retrieve/retrieve/attest"
@@ -61,14 +63,34 @@ func (f *File) Observe(context.Context) (Evidence, error) {
 		return Evidence{}, f.unreadable(err)
 	}
 	data = text.Clean(data)
-	e := Evidence{Host: fileComponent, Revision: digest.Of(data).String(), State: string(data)}
-	g, err := f.grants(e)
-	if err != nil {
-		return Evidence{}, err
+	if revision := digest.Of(data).String(); revision != f.last.Revision {
+		book, err := parseGrants(f.path, data)
+		if err != nil {
+			return Evidence{}, err
+		}
+		state, err := json.Marshal(book, json.Deterministic(true))
+		if err != nil {
+			return Evidence{}, err
+		}
+		g := newGrants(book)
+		f.parsed.Add(revision, g)
+		f.last = Evidence{
+			Host: fileComponent, Tenant: g.Tenant, Boundary: g.Boundary, ExpiresAt: g.ExpiresAt,
+			Revision: revision, LabelRevision: g.labelRevision(), State: string(state),
+		}
 	}
-	e.Tenant, e.Boundary, e.ExpiresAt, e.LabelRevision = g.tenant, g.boundary, g.expiresAt, g.labelRevision()
-	f.stamp, f.last = stamp, e
-	return e, nil
+	f.stamp = stamp
+	return f.last, nil
+}
+
+// Recall hands f what an earlier process observed, so that it need not parse the
+// file if that is the same. The SDK calls it.
+func (f *File) Recall(e Evidence) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.last.Revision == "" && e.Host == fileComponent {
+		f.last = e
+	}
 }
 
 func (f *File) unreadable(err error) error {
@@ -82,11 +104,13 @@ func (f *File) grants(e Evidence) (*grants, error) {
 	if g, ok := f.parsed.Get(e.Revision); ok {
 		return g, nil
 	}
-	g, err := parseGrants(f.path, []byte(e.State))
-	if err == nil {
-		f.parsed.Add(e.Revision, g)
+	book := new(rulebook)
+	if err := json.Unmarshal([]byte(e.State), book); err != nil {
+		return nil, fmt.Errorf("the evidence is not that of a grants file: %w", err)
 	}
-	return g, err
+	g := newGrants(book)
+	f.parsed.Add(e.Revision, g)
+	return g, nil
 }
 
 // Label implements [Host]. A page has one label, which names the set of path

@@ -2,77 +2,80 @@ package host
 
 import (
 	"encoding/base64"
-	"maps"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/glob"
-	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
 // everyone is the subject of a pre-bounded corpus's one grant.
 const everyone = "*"
 
-// grants is a parsed grants file.
+// grants is a rulebook, indexed.
 type grants struct {
-	tenant    string
-	boundary  *manifest.Boundary
-	expiresAt time.Time
-	members   map[string][]string // each listed principal's groups
-
+	*rulebook
 	// A deny that misses is a leak, so denies ignore letter case in both paths
 	// and subjects. Grants are exact.
 	granted, denied pathRules
 }
 
+func newGrants(book *rulebook) *grants {
+	return &grants{book, newPathRules("grant", book.Grants), newPathRules("deny", book.Denies)}
+}
+
 // pathRules holds the grants, or the denies.
 type pathRules struct {
 	kind      string
-	patterns  glob.Set
-	ids       map[string]string // by pattern
-	bySubject map[string][]rule // "user:name" or "group:name"
+	bySubject map[string][]*statement
+	patterns  func() *glob.Set // made on first use: an unchanged corpus needs no labelling
 }
 
-type rule struct {
-	ids    []string // of its patterns
-	rights Rights
-}
-
-func newPathRules(kind string) pathRules {
-	return pathRules{kind: kind, ids: map[string]string{}, bySubject: map[string][]rule{}}
-}
-
-func (r *pathRules) add(subjects, patterns []string, rights Rights) {
-	added := rule{rights: rights}
-	for _, pattern := range patterns {
-		if r.ids[pattern] == "" {
-			// The ID depends on the pattern alone, so editing one rule relabels
-			// only the pages that it matches.
-			sum := digest.Of([]byte(r.kind + " " + pattern))
-			r.ids[pattern] = base64.RawURLEncoding.EncodeToString(sum[:12])
-			r.patterns.Add(pattern)
+func newPathRules(kind string, statements []statement) pathRules {
+	r := pathRules{kind: kind, bySubject: map[string][]*statement{}}
+	for i := range statements {
+		for _, subject := range statements[i].To {
+			r.bySubject[subject] = append(r.bySubject[subject], &statements[i])
 		}
-		added.ids = append(added.ids, r.ids[pattern])
 	}
-	for _, subject := range subjects {
-		r.bySubject[subject] = append(r.bySubject[subject], added)
+	r.patterns = sync.OnceValue(func() *glob.Set {
+		set := new(glob.Set)
+		for _, pattern := range patternsOf(statements) {
+			set.Add(pattern)
+		}
+		return set
+	})
+	return r
+}
+
+func patternsOf(statements []statement) (patterns []string) {
+	for _, s := range statements {
+		patterns = append(patterns, s.Paths...)
 	}
+	return patterns
+}
+
+// id depends on the pattern alone, so editing one rule relabels only the pages
+// that it matches.
+func (r *pathRules) id(pattern string) string {
+	sum := digest.Of([]byte(r.kind + " " + pattern))
+	return base64.RawURLEncoding.EncodeToString(sum[:12])
 }
 
 func (r *pathRules) appendMatches(ids []string, path string) []string {
-	for pattern := range r.patterns.Matches(path) {
-		ids = append(ids, r.ids[pattern])
+	for pattern := range r.patterns().Matches(path) {
+		ids = append(ids, r.id(pattern))
 	}
 	return ids
 }
 
 // collect adds the rights that subject's rules give, by pattern ID.
 func (r *pathRules) collect(into map[string]Rights, subject string) {
-	for _, rule := range r.bySubject[subject] {
-		for _, id := range rule.ids {
-			into[id] |= rule.rights
+	for _, s := range r.bySubject[subject] {
+		for _, pattern := range s.Paths {
+			into[r.id(pattern)] |= Rights(s.Rights)
 		}
 	}
 }
@@ -88,15 +91,16 @@ func (g *grants) label(path string) []string {
 }
 
 func (g *grants) labelRevision() string {
-	ids := slices.AppendSeq(slices.Collect(maps.Values(g.granted.ids)), maps.Values(g.denied.ids))
-	slices.Sort(ids)
-	return digest.Of([]byte(strings.Join(ids, "."))).String()
+	distinct := func(statements []statement) []string {
+		return slices.Compact(slices.Sorted(slices.Values(patternsOf(statements))))
+	}
+	return canon.Digest([][]string{distinct(g.Grants), distinct(g.Denies)}).String()
 }
 
 func (g *grants) resolve(p Principal, labels []string) ([]Rights, error) {
 	subjects := []string{everyone}
-	if g.boundary == nil {
-		groups, listed := g.members[p.Name]
+	if g.Boundary == nil {
+		groups, listed := g.Members[p.Name]
 		if p.Name == "" || !listed && !p.External {
 			return nil, ErrUnknownPrincipal
 		}

@@ -2,7 +2,9 @@ package host
 
 import (
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/cambium-retrieve/retrieve/internal/dates"
 	"github.com/cambium-retrieve/retrieve/internal/yamlfile"
@@ -11,21 +13,32 @@ import (
 
 const grantsSchema = "cambium-grants/v1"
 
-func parseGrants(file string, data []byte) (*grants, error) {
+// A rulebook is what a grants file says, checked and tidied. As JSON it is the
+// evidence's State, which is many times quicker to read than the YAML.
+type rulebook struct {
+	Tenant         string
+	Boundary       *manifest.Boundary
+	ExpiresAt      time.Time
+	Members        map[string][]string // each listed principal's groups
+	Grants, Denies []statement
+}
+
+// A statement gives or takes rights. A subject is "user:name" or "group:name".
+type statement struct {
+	To, Paths []string
+	Rights    uint8
+}
+
+func parseGrants(file string, data []byte) (*rulebook, error) {
 	doc := yamlfile.Parse(file, data)
 	top := doc.Fields("schema", "tenant", "expires_at", "principals", "grants", "denies", "boundary")
 	top["schema"].Required(grantsSchema).OneOf(grantsSchema)
-	g := &grants{
-		tenant:  top["tenant"].Required("acme").Text(),
-		members: map[string][]string{},
-		granted: newPathRules("grant"),
-		denied:  newPathRules("deny"),
-	}
+	g := &rulebook{Tenant: top["tenant"].Required("acme").Text(), Members: map[string][]string{}}
 	if n := top["expires_at"]; n.Present() {
 		var err error
-		if g.expiresAt, err = dates.Instant(n.Text()); err != nil {
+		if g.ExpiresAt, err = dates.Instant(n.Text()); err != nil {
 			n.Fail("expires_at: "+err.Error(), "write it as 2030-01-31T00:00:00Z")
-		} else if g.expiresAt.IsZero() { // which would mean no expiry
+		} else if g.ExpiresAt.IsZero() { // which would mean no expiry
 			n.Fail("expires_at is a placeholder", "give it a real date, or remove it")
 		}
 	}
@@ -48,39 +61,39 @@ func parseGrants(file string, data []byte) (*grants, error) {
 				subjects[i] = spelling
 			}
 		}
-		g.granted.add(subjects, parsePatterns(grant["paths"]), parseRights(grant))
+		g.Grants = append(g.Grants, statement{subjects, parsePatterns(grant["paths"]), uint8(parseRights(grant))})
 	}
 	for _, n := range top["denies"].List() {
 		deny := n.Fields("to", "paths")
-		g.denied.add(lower(parseSubjects(deny["to"])), lower(parsePatterns(deny["paths"])), ^Rights(0))
+		g.Denies = append(g.Denies, statement{lower(parseSubjects(deny["to"])), lower(parsePatterns(deny["paths"])), math.MaxUint8})
 	}
 	return g, doc.Err()
 }
 
-func (g *grants) parseBoundary(n yamlfile.Node) {
+func (g *rulebook) parseBoundary(n yamlfile.Node) {
 	b := n.Fields("name", "evidence", "paths", "fields", "diagnostics")
-	g.boundary = &manifest.Boundary{
+	g.Boundary = &manifest.Boundary{
 		Name:     b["name"].Required("public-docs").Text(),
 		Evidence: b["evidence"].Required(`"who approved this boundary, and where"`).Text(),
 	}
-	g.granted.add([]string{everyone}, parsePatterns(b["paths"]), parseRights(b))
+	g.Grants = []statement{{[]string{everyone}, parsePatterns(b["paths"]), uint8(parseRights(b))}}
 }
 
 // parsePrincipals fills in the members. It returns the first spelling of each
 // user and group that it lists, by its lower case, so that the rest of the file
 // may spell them in any case.
-func (g *grants) parsePrincipals(n yamlfile.Node) map[string]string {
+func (g *rulebook) parsePrincipals(n yamlfile.Node) map[string]string {
 	listed := map[string]string{}
 	for name, groups := range n.Entries() {
 		listed["user:"+strings.ToLower(name)] = "user:" + name
-		g.members[name] = nil
+		g.Members[name] = nil
 		for _, item := range groups.List() {
 			group := item.Item()
 			key := "group:" + strings.ToLower(group)
 			if listed[key] == "" {
 				listed[key] = "group:" + group
 			}
-			g.members[name] = append(g.members[name], listed[key][len("group:"):])
+			g.Members[name] = append(g.Members[name], listed[key][len("group:"):])
 		}
 	}
 	return listed

@@ -245,7 +245,7 @@ func TestKeys(t *testing.T) {
 	o.run(0, "record check record")
 
 	// Deleting a key from the folder withdraws trust in it, and in nothing else.
-	files, _ := filepath.Glob("state/*/*/keys/*.pem")
+	files, _ := filepath.Glob("state/*/*/*/keys/*.pem")
 	for _, name := range files {
 		if data, _ := os.ReadFile(name); string(data) == old {
 			o.ok(os.Remove(name))

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
 	"github.com/cambium-retrieve/retrieve/internal/store"
@@ -14,9 +15,10 @@ import (
 
 // The buckets.
 const (
-	roots  = "roots"  // name → root
-	notes  = "notes"  // name → whatever was saved with it
-	shards = "shards" // key → encoding
+	roots    = "roots"    // name → root
+	notes    = "notes"    // name → whatever was saved with it
+	shards   = "shards"   // key → encoding
+	evidence = "evidence" // cache format → the grants file, as last parsed
 )
 
 // A Cache holds named corpora, each with a note. They share their shards.
@@ -93,10 +95,34 @@ func (c *Cache) Save(name string, saved *corpus.Corpus, note any) error {
 		sweep(tx)
 		return nil
 	}
-	if err = c.db.Update(save); errors.Is(err, store.ErrDamaged) {
-		return c.db.Create(save)
+	return c.update(save)
+}
+
+func (c *Cache) update(fn func(*store.Tx) error) error {
+	err := c.db.Update(fn)
+	if errors.Is(err, store.ErrDamaged) {
+		return c.db.Create(fn)
 	}
 	return err
+}
+
+// SaveEvidence keeps a Host's evidence for [LastEvidence].
+func (c *Cache) SaveEvidence(e host.Evidence) error {
+	return c.update(func(tx *store.Tx) error {
+		tx.PutJSON(evidence, corpus.CacheFormat, e)
+		return nil
+	})
+}
+
+func (c *Cache) evidence() (e host.Evidence) {
+	err := c.db.View(func(tx *store.Tx) error {
+		tx.GetJSON(evidence, corpus.CacheFormat, &e)
+		return nil
+	})
+	if err != nil {
+		return host.Evidence{}
+	}
+	return e
 }
 
 // sweep deletes the shards that no root has.

@@ -33,11 +33,11 @@ func Name(corpus string, others ...string) string {
 func Place(named, workspace, tenant, corpus string) (string, error) {
 	workspace, dir := resolve(workspace), named
 	if dir == "" {
-		home, err := userStateDir()
+		tenants, err := tenantsDir(workspace, corpus)
 		if err != nil {
 			return "", &problem.Input{Problem: "there is no place for the state folder: " + err.Error(), Remedy: "name one with --state"}
 		}
-		dir = filepath.Join(home, "cambium-retrieve", Name(corpus, tenant, workspace))
+		dir = filepath.Join(tenants, Name(tenant))
 	}
 	if Inside(workspace, dir) {
 		return "", &problem.Input{
@@ -46,6 +46,30 @@ func Place(named, workspace, tenant, corpus string) (string, error) {
 		}
 	}
 	return filepath.Abs(dir)
+}
+
+// tenantsDir holds the default state folder of each tenant of a workspace.
+func tenantsDir(workspace, corpus string) (string, error) {
+	home, err := userStateDir()
+	return filepath.Join(home, "cambium-retrieve", Name(corpus, resolve(workspace))), err
+}
+
+// LastEvidence returns what [Cache.SaveEvidence] last saved for a workspace, or
+// zero. It serves before the tenant is known, so long as there is only one.
+func LastEvidence(named, workspace, corpus string) host.Evidence {
+	if named == "" {
+		dir, _ := tenantsDir(workspace, corpus)
+		tenants, _ := os.ReadDir(dir)
+		if len(tenants) != 1 {
+			return host.Evidence{}
+		}
+		named = filepath.Join(dir, tenants[0].Name())
+	}
+	f, err := Existing(named)
+	if err != nil {
+		return host.Evidence{}
+	}
+	return f.Cache.evidence()
 }
 
 // Find opens the state folder of a workspace, and never sets one up: the error is

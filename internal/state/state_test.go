@@ -164,7 +164,7 @@ func TestPlace(t *testing.T) {
 		must(t, err)
 		return dir
 	}
-	if dir := place(workspace, "a"); filepath.Dir(dir) != filepath.Join(home, "cambium-retrieve") || dir != place(link, "a") || dir == place(workspace, "b") {
+	if dir := place(workspace, "a"); filepath.Dir(filepath.Dir(dir)) != filepath.Join(home, "cambium-retrieve") || dir != place(link, "a") || dir == place(workspace, "b") {
 		t.Error(dir, place(link, "a"), place(workspace, "b"))
 	}
 	_, err := Place(filepath.Join(link, "new", "state"), workspace, "a", "handbook")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/ed25519"
 	"fmt"
-	"log"
 	"os"
 	"strings"
 	"testing"
@@ -172,7 +171,7 @@ func ExampleAuditor() {
 	defer os.RemoveAll(private)
 	r, err := retrieve.Open(ctx, dir, retrieve.Options{Index: lexical.Open, State: private})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer r.Close()
 	_, _ = r.Sync(ctx)
@@ -184,7 +183,7 @@ func ExampleAuditor() {
 			Trusted: []ed25519.PublicKey{r.PublicKey()}, Workspace: dir, Principal: host.Principal{Name: name},
 		})
 		if err != nil {
-			log.Fatal(err)
+			panic(err)
 		}
 		x, _ := auditor.Examine(ctx, logged)
 		fmt.Printf("%s: %s %q\n", name, x.Finding, x.Path)

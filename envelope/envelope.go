@@ -182,7 +182,7 @@ func (e *Envelope) check() error {
 	case current && (e.Index.Attestation.IsZero() || e.Index.ManifestID != e.ManifestID || e.Index.Watermark != e.Watermark):
 		return errors.New("a current snapshot needs an attestation of the present manifest")
 	}
-	return errors.Join(object.Check(e.Corpus), e.Header.Check())
+	return errors.Join(object.Check(e.Corpus), e.Check())
 }
 
 func isDate(s string) bool {

@@ -40,7 +40,7 @@ The exit status is 0 only if all pass, and each file has at least one.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error { return a.verify(cmd.Context(), v, files) },
 	}
-	v.whenFlags.register(cmd)
+	v.register(cmd)
 	v.keys.register(cmd)
 	v.anchors.register(cmd)
 	f := cmd.Flags()

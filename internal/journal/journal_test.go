@@ -57,7 +57,7 @@ func (r *rig) view(principal string, version int) *view.View {
 	}})
 	r.ok(err)
 	access := view.NewAccess(c.Labels(), []host.Rights{host.Read})
-	return view.NewDeriver().Derive(c, access, manifest.Header{Tenant: "acme", Mode: manifest.Filtered, Principal: principal}, nil)
+	return view.NewDeriver().Derive(view.Lens{Corpus: c, Access: access}, manifest.Header{Tenant: "acme", Mode: manifest.Filtered, Principal: principal}, nil)
 }
 
 func (r *rig) issues(j *Journal, v *view.View, want int) Position {

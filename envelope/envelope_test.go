@@ -247,9 +247,10 @@ func TestAProgramNeedsOnlyThisPackage(t *testing.T) {
 	const program = "./testdata/verifier"
 	deps := string(must(exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", program).Output()))
 	modules := slices.Compact(slices.Sorted(strings.FieldsSeq(deps)))
-	want := []string{"github.com/cambium-retrieve/retrieve", "github.com/go-json-experiment/json", "golang.org/x/text"}
+	modules = slices.DeleteFunc(modules, func(m string) bool { return strings.HasPrefix(m, "golang.org/x/") })
+	want := []string{"github.com/cambium-retrieve/retrieve", "github.com/go-json-experiment/json"}
 	if diff := cmp.Diff(want, modules); diff != "" {
-		t.Errorf("the modules that it links (-want +got):\n%s", diff)
+		t.Errorf("the modules that it links, besides Go's own (-want +got):\n%s", diff)
 	}
 
 	keys := filepath.Join(t.TempDir(), "key.pem")

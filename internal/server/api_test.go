@@ -3,6 +3,7 @@ package server_test
 import (
 	"bytes"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"slices"
@@ -251,6 +252,20 @@ func TestShutdownAnswersALongPollThatHiddenEditsDidNot(t *testing.T) {
 	if f := decode[feed.Feed](t, <-answer, http.StatusOK, "Feed"); f.Watermark != 1 || len(f.Events) > 0 {
 		t.Errorf("the long poll got %+v", f)
 	}
+}
+
+func TestAnAbandonedLongPollIsNoServerError(t *testing.T) {
+	t.Parallel()
+	rig := servertest.Start(t, servertest.Setup{})
+	alice := rig.Token("alice")
+	rig.Do(alice, "GET /v1/feed", nil)
+	awaitOpen(t, rig, 0)
+	conn, err := net.Dial("tcp", strings.TrimPrefix(rig.URL, "http://"))
+	must(t, err)
+	fmt.Fprintf(conn, "GET /v1/feed?since=1&wait=60 HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n\r\n", alice)
+	awaitOpen(t, rig, 1)
+	must(t, conn.Close())
+	servertest.Eventually(t, "recorded as 499", func() bool { return strings.Contains(rig.Log.String(), `"route":"/v1/feed","status":499`) })
 }
 
 func TestALongPollDoesNotOutliveItsToken(t *testing.T) {

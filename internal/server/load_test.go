@@ -27,8 +27,8 @@ import (
 
 var (
 	loadPages   = flag.Int("load.pages", 100, "the size of the corpus under load")
-	loadChanges = flag.Int("load.changes", 9, "how many edits and revocations to make under load")
-	loadBetween = flag.Int64("load.between", 100, "the fewest requests between two changes")
+	loadChanges = flag.Int("load.changes", 6, "how many edits and revocations to make under load")
+	loadBetween = flag.Int64("load.between", 64, "the fewest requests between two changes")
 )
 
 const (

@@ -155,6 +155,7 @@ func TestBadRequestsSayWhatToMend(t *testing.T) {
 		{"POST /v1/search", `{"query":"a","k":0}`, "1 to 1000"},
 		{"POST /v1/search", `{"query":"a","k":1001}`, "1 to 1000"},
 		{"POST /v1/search", `{"query":"a","k":"3"}`, `"/k" has the wrong type`},
+		{"POST /v1/search", `{"query":"a","k":2.5}`, `"/k" has the wrong type`},
 		{"POST /v1/search", `{"query":"a","top_k":3}`, `takes no "/top_k"`},
 		{"POST /v1/gate", `{"hits":[{"chunk_id":"7"}]}`, "/hits/0/chunk_id"},
 		{"POST /v1/gate", `{"hits":[{}` + strings.Repeat(",{}", retrieve.MaxResults) + `]}`, "at most 1000"},
@@ -171,7 +172,7 @@ func TestBadRequestsSayWhatToMend(t *testing.T) {
 	large := strings.Repeat(" ", 1<<20) + "{}"
 	refused(t, rig.Do(alice, "POST /v1/search", large, "Expect: 100-continue"), http.StatusRequestEntityTooLarge, "too-large")
 	refused(t, rig.Do(alice, "POST /mcp", io.MultiReader(strings.NewReader(large))), http.StatusRequestEntityTooLarge, "too-large")
-	decode[object](t, rig.Do(alice, "POST /v1/search", "\ufeff{\r\n\"query\": \"leave\"\r\n}\r\n"), http.StatusOK, "Results")
+	decode[object](t, rig.Do(alice, "POST /v1/search", "\ufeff{\r\n\"query\": \"leave\", \"k\": 3.0\r\n}\r\n"), http.StatusOK, "Results")
 }
 
 func TestABrokenWorkspaceIsExplainedOnlyToTheOperator(t *testing.T) {

@@ -14,6 +14,9 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/service"
 )
 
+// statusCallerLeft is only recorded, so that an abandoned long poll raises no alarm.
+const statusCallerLeft = 499
+
 // An exchange is one request and its response.
 type exchange struct {
 	http.ResponseWriter
@@ -140,6 +143,9 @@ func (x *exchange) send(status int, v any) error {
 
 func (s *Server) record(x *exchange, began time.Time) {
 	took, status := time.Since(began), cmp.Or(x.status, http.StatusOK)
+	if status >= http.StatusInternalServerError && x.Context().Err() != nil {
+		status = statusCallerLeft
+	}
 	s.metrics.answered(x.route, status, took)
 	if !x.quiet {
 		s.Service.Log.LogAttrs(x.Context(), slog.LevelInfo, "request", slog.String("route", x.route), slog.Int("status", status),

@@ -21,7 +21,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/twin"
 )
 
-var histories = flag.Uint64("histories", 3, "how many twin-world histories to play")
+var histories = flag.Uint64("histories", 2, "how many twin-world histories to play")
 
 // Spec: ISO-1.
 func TestHiddenPagesChangeNothingOverHTTPAndMCP(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 
@@ -60,17 +61,29 @@ func (s *Service) Refuse(err error) *Refusal {
 	if e, ok := errors.AsType[*retrieve.InputError](err); ok && e.File == "" {
 		return BadRequest(e.Error())
 	}
-	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, retrieve.ErrBusy) {
+	if errors.Is(err, context.Canceled) { // the caller has gone
 		return ErrBusy
 	}
 	s.Log.Error("call failed", "error", err)
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, retrieve.ErrBusy) {
+		return ErrBusy
+	}
 	return errFailed
 }
+
+// wholeNumbers takes 3.0 for 3, as JSON Schema does and some models write it.
+var wholeNumbers = json.WithUnmarshalers(json.UnmarshalFunc(func(data []byte, n *int) error {
+	f, err := strconv.ParseFloat(string(data), 64)
+	if *n = int(f); err != nil || float64(*n) != f {
+		return strconv.ErrSyntax
+	}
+	return nil
+}))
 
 // Decode reads a call's arguments strictly, so that a misspelt one, or an attempt
 // to name a principal, is refused and not ignored.
 func Decode(data []byte, arguments any) error {
-	err := json.Unmarshal(data, arguments, json.RejectUnknownMembers(true))
+	err := json.Unmarshal(data, arguments, json.RejectUnknownMembers(true), wholeNumbers)
 	if err == nil {
 		return nil
 	}

@@ -3,6 +3,7 @@
 //	state.json   its format, tenant, corpus and feed stream
 //	key.pem      the default signing key
 //	keys/        the public keys of earlier and external signers
+//	token.secret what signs the bearer tokens that the operator issues
 //	journal.db   watermarks and the operator's record
 //	cache.db     the last observation, and what each index was last read back as
 //	index/       a folder for each index

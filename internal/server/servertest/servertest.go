@@ -222,10 +222,11 @@ func (r *Rig) OverPipes(name string) *mcp.IOTransport {
 	Must(r.t, err)
 	replies, toClient, err := os.Pipe()
 	Must(r.t, err)
-	served := make(chan error)
+	served := make(chan struct{})
 	go func() {
+		defer close(served)
 		s := r.Server.Service
-		served <- mcpserver.New(s, "test").Run(r.t.Context(), s.For(host.Principal{Name: name}), requests, toClient)
+		_ = mcpserver.New(s, "test").Run(r.t.Context(), s.For(host.Principal{Name: name}), requests, toClient)
 	}()
 	r.t.Cleanup(func() {
 		_, _, _, _ = toServer.Close(), toClient.Close(), replies.Close(), requests.Close()

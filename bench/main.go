@@ -39,7 +39,7 @@ func main() {
 	flag.IntVar(&r.Pages, "pages", 100_000, "the number of pages")
 	flag.IntVar(&r.PageSize, "page-size", 4096, "their mean size in bytes")
 	flag.Uint64Var(&r.Seed, "seed", r.Seed, "the corpus's seed")
-	flag.StringVar(&r.python, "python", "python3", "a Python with bench/requirements.txt installed")
+	flag.StringVar(&r.python, "python", "python3", "a Python with langchain-core and llama-index-core")
 	pageGrants := flag.Bool("page-grants", false, "put a different grant on every page")
 	skip := flag.String("skip", "", "parts to leave out, from "+strings.Join(parts, ","))
 	chart := flag.String("chart", "", "write a chart of the ratios to this SVG file")

@@ -3,10 +3,10 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/cambium-retrieve/retrieve/internal/dates"
@@ -19,8 +19,9 @@ const maxInt = 1<<53 - 1
 // A fact is one typed value that is read from each page.
 type fact struct {
 	name, from, kind string
-	values           []string // those allowed, or nil for any
-	fallback         any      // the default, or nil
+	values           []string          // those allowed, or nil for any
+	spellings        map[string]string // the same, by their fold
+	fallback         any               // the default, or nil
 }
 
 // A flaw is why a value cannot be a fact. what completes "the fact ...".
@@ -94,11 +95,18 @@ func illTyped(raw any, want, remedy string) *flaw {
 }
 
 func (f *fact) declared(value string) (string, bool) {
-	i := slices.IndexFunc(f.values, func(v string) bool { return strings.EqualFold(v, value) })
-	if i < 0 {
-		return "", false
-	}
-	return f.values[i], true
+	spelling, ok := f.spellings[fold(value)]
+	return spelling, ok
+}
+
+// fold gives two strings the same key exactly when [strings.EqualFold] holds.
+func fold(s string) string {
+	return strings.Map(func(c rune) rune {
+		for unicode.SimpleFold(c) > c {
+			c = unicode.SimpleFold(c)
+		}
+		return c
+	}, s)
 }
 
 func (f *fact) toString(raw any) (string, *flaw) {

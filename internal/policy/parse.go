@@ -47,13 +47,15 @@ func (p *Policy) parseFacts(n yamlfile.Node, check func(string) error) {
 			name: name,
 			from: parseFrom(spec["from"], check),
 			kind: spec["type"].Required("string").OneOf("string", "date", "bool", "int", "list"),
+
+			spellings: map[string]string{},
 		}
 		for _, item := range spec["values"].List() {
 			value := item.Item()
 			if _, ok := f.declared(value); ok {
 				item.Fail(fmt.Sprintf("the value %q is listed twice", value), "keep one: values match in any letter case")
 			}
-			f.values = append(f.values, value)
+			f.values, f.spellings[fold(value)] = append(f.values, value), value
 		}
 		if spec["values"].Present() && (f.values == nil || f.kind != "string" && f.kind != "list") {
 			spec["values"].Fail("values needs a fact of type string or list, and at least one value", "remove it, or change the type")

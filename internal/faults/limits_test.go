@@ -87,7 +87,7 @@ func TestLimitsUnderACap(t *testing.T) {
 		args       []string
 		exit       int
 		says       string
-		large      bool // its cap is 2 GiB and a minute, not 512 MiB and ten seconds
+		large      bool // its cap is 3 GiB and 90 seconds, not 512 MiB and ten seconds
 	}{
 		{"a page past the limit", page, func() string { return guide(strings.Repeat("x", corpus.MaxPageBytes)) }, diagnose, 0, "limit of 64 MiB", false},
 		{"a page of one word", page, func() string { return guide("narwhal " + strings.Repeat("x", pageBytes)) }, search, 0, found, *full},
@@ -102,6 +102,10 @@ func TestLimitsUnderACap(t *testing.T) {
 		{"JSON nested far past the limit", page, func() string { return "{\n\"a\": " + nested(500_000) + "}\n" }, diagnose, 0, "max depth", false},
 		{"aliases in a page", page, func() string { return front(laughs() + "sources: *a8") }, diagnose, 0, "alias", false},
 		{"a policy past the limit", policy, func() string { return strings.Repeat("#\n", 1<<19+1) }, search, 2, "1 MiB", false},
+		{"a policy below the limit", policy, func() string {
+			return policyHead + "include: ['**/*.md']\nfacts:\n  review_by: {from: frontmatter.review_by, type: date}\n" +
+				"  status: {from: frontmatter.status, type: string, values: [" + numbered("v%d,", 140_000) + "approved, draft, retired]}\n"
+		}, []string{"search", "--sync", "walrus"}, 0, "same.md:", false},
 		{"nesting in a policy", policy, func() string { return policyHead + "include: " + nested(500_000) }, search, 2, "depth", false},
 		{"aliases in a policy", policy, func() string {
 			return policyHead + "include: ['**']\nfacts:\n  status: &f {from: frontmatter.status, type: string, values: [" + numbered("v%d,", 3000) + "]}\n" + numbered("  f%d: *f\n", 3000)
@@ -121,10 +125,8 @@ func TestLimitsUnderACap(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			run := capped{MiB: 512, Seconds: 10}
-			if c.large && !*full {
-				t.Skip("it takes seconds, so it needs -full")
-			} else if c.large {
-				run.MiB, run.Seconds = 2048, 60
+			if c.large {
+				run.MiB, run.Seconds = 3072, 90
 			}
 			w, e := newWorld(t), edition{Dir: t.TempDir()}
 			w.ok(e.write(false), writeFiles(e.Dir, map[string]string{c.file: c.content()}))

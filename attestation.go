@@ -29,8 +29,17 @@ type lookedUp struct {
 	watermark int
 }
 
+// shipped returns the record that a built-in adapter or Host comes with. That of
+// any other is zero, and covers nothing.
+func shipped(component any) attest.Conformance {
+	if builtIn, ok := component.(attest.Certified); ok {
+		return builtIn.Conformance()
+	}
+	return attest.Conformance{}
+}
+
 // conformance returns the record that covers a component in a mode.
-func (r *Retriever) conformance(implementation any, role attest.Role, component manifest.Component, mode manifest.Mode) (attest.Conformance, bool) {
+func (r *Retriever) conformance(shipped attest.Conformance, role attest.Role, component manifest.Component, mode manifest.Mode) (attest.Conformance, bool) {
 	if r.provisional {
 		return attest.Conformance{
 			Format: attest.ConformanceFormat, Suite: "provisional", Role: role, Component: component, Modes: []manifest.Mode{mode},
@@ -41,11 +50,7 @@ func (r *Retriever) conformance(implementation any, role attest.Role, component 
 			return record, true
 		}
 	}
-	if builtIn, ok := implementation.(attest.Certified); ok {
-		record := builtIn.Conformance()
-		return record, record.Covers(role, component, mode)
-	}
-	return attest.Conformance{}, false
+	return shipped, shipped.Covers(role, component, mode)
 }
 
 // attest completes a standing with its attestation if it is current, and with

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
+	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
@@ -43,6 +44,7 @@ type index struct {
 type described struct {
 	adapter.Adapter
 	adapter.Description
+	shipped attest.Conformance
 }
 
 type loadedRecord struct {
@@ -100,7 +102,7 @@ func (x *index) describe(ctx context.Context) (*described, error) {
 	if err != nil {
 		return nil, fmt.Errorf("describing the index: %w", err)
 	}
-	d := &described{x.adapter, description}
+	d := &described{x.adapter, description, shipped(x.adapter)}
 	x.opened.Store(d)
 	return d, nil
 }

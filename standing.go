@@ -183,8 +183,8 @@ func (c *Caller) stand(ctx context.Context, p *present) (*standing, error) {
 		s.lower(envelope.Unverified, envelope.ReadBackExpired)
 	}
 	var adapterPassed, hostPassed bool
-	s.conformance[0], adapterPassed = c.r.conformance(s.index.Adapter, attest.Retriever, s.index.Component, p.mode)
-	s.conformance[1], hostPassed = c.r.conformance(c.r.opts.Host, attest.Host, p.evidence.Host, p.mode)
+	s.conformance[0], adapterPassed = c.r.conformance(s.index.shipped, attest.Retriever, s.index.Component, p.mode)
+	s.conformance[1], hostPassed = c.r.conformance(c.r.hostShipped, attest.Host, p.evidence.Host, p.mode)
 	if !adapterPassed || !hostPassed {
 		s.lower(envelope.Unverified, envelope.NoConformanceRecord)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
+	"github.com/cambium-retrieve/retrieve/internal/parallel"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -31,8 +32,9 @@ type Corpus struct {
 	// with the receipts, so it is kept out of the Root, which every sync saves.
 	OwnerMemo []byte
 
-	labelsMu sync.Mutex
-	labels   atomic.Pointer[Labels]
+	chunksOnce sync.Once
+	labelsMu   sync.Mutex
+	labels     atomic.Pointer[Labels]
 }
 
 // Root is what a corpus holds besides its pages.
@@ -116,6 +118,7 @@ func find(pages []Page, path string) *Page {
 // Chunk returns the eligible page that holds a chunk, and the chunk's place in
 // its spans. The page is nil if there is none.
 func (c *Corpus) Chunk(id digest.Digest) (*Page, int) {
+	c.chunksOnce.Do(func() { parallel.Do(len(c.Shards), func(i int) { c.Shards[i].Chunk(id) }) }) // build their tables on every core
 	for _, s := range c.Shards {
 		if page, span := s.Chunk(id); page != nil {
 			return page, span

@@ -29,6 +29,19 @@ func TestScopedMode(t *testing.T) {
 	w.finds("alice", "sixteen interviewers", envelope.Current, hiring)
 }
 
+// Spec: GATE-4.
+func TestAScopedIndexLacksWhatOnlyATokenGrants(t *testing.T) {
+	w := newHandbook(t)
+	w.opts.Scope = "alice"
+	w = w.open()
+	w.sync()
+	for group, want := range map[string]envelope.Status{"staff": envelope.Current, "hr": envelope.Stale} {
+		status, err := w.For(host.Principal{Name: "alice", External: true, Groups: []string{group}}).Status(t.Context())
+		w.ok(err)
+		w.equal("the status with a token for "+group, want, status.Status)
+	}
+}
+
 func TestPreBoundedMode(t *testing.T) {
 	w := syncedHandbook(t)
 	w.write("grants.yaml", `{schema: cambium-grants/v1, tenant: acme, boundary: {name: intranet, evidence: "decision 7", paths: [handbook]}}`)

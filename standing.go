@@ -199,7 +199,7 @@ func (c *Caller) appliedView(ctx context.Context, s *standing) (*view.View, erro
 	record, memo := s.record, &s.session.applied
 	then := evidence{record.Evidence, c.r.opts.Host}
 	switch key := (accessKey{record.Corpus.Labels(), then.Revision}); {
-	case key == s.session.now.key && record.Corpus == s.corpus:
+	case record.Mode == manifest.Filtered && key == s.session.now.key && record.Corpus == s.corpus:
 		*memo = s.session.now
 	case key == memo.key:
 	case record.Mode != manifest.Filtered || then.Host != s.evidence.Host: // no Host answers for another's evidence

@@ -199,3 +199,19 @@ func TestStateStaysOutAndPolicyIsNeeded(t *testing.T) {
 	_, err = w.As("alice").Search(t.Context(), "sixteen", 1)
 	inputError("no policy", err)
 }
+
+// Spec: MAN-1.
+func TestAnOldSnapshotBringsNoPageBackIntoScope(t *testing.T) {
+	w := syncedHandbook(t)
+	cited := w.search("alice", "sixteen", 1).Passages[0]
+	old, err := w.As("alice").At(t.Context(), retrieve.When{})
+	w.ok(err)
+	w.edit("retrieval.yaml", "README.md", leave)
+	w.edit(leave, "sixteen", "fifteen")
+	w.equal("the pages in scope", []string{expenses, timeOff}, w.paths("alice"))
+
+	verdict, err := old.Verify(t.Context(), &cited)
+	w.ok(err)
+	w.equal("the reason", "changed-meanwhile", verdict.Reason)
+	w.equal("the pages afterwards", []string{expenses, timeOff}, w.paths("alice"))
+}

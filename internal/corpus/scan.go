@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -121,6 +122,8 @@ func (o *Observer) noteLinks(name string, entry tree.Entry) {
 // changes lists the files that may have changed since the last observation. It
 // returns nil if only a full scan can tell.
 func (o *Observer) changes(events []watch.Event, suspects map[string]bool) *listing {
+	// A page may have been suspected under an earlier policy.
+	maps.DeleteFunc(suspects, func(name string, _ bool) bool { return !o.policy.InScope(name) })
 	for _, event := range events {
 		if event.Folder && o.policy.Enters(event.Path) || !utf8.ValidString(event.Path) || o.checkStaging(event.Path) != nil {
 			return nil

@@ -215,3 +215,13 @@ func TestAnOldSnapshotBringsNoPageBackIntoScope(t *testing.T) {
 	w.equal("the reason", "changed-meanwhile", verdict.Reason)
 	w.equal("the pages afterwards", []string{expenses, timeOff}, w.paths("alice"))
 }
+
+// Spec: POL-7.
+func TestAnEditThroughANewHardLinkChangesBothPages(t *testing.T) {
+	w := newHandbook(t).open()
+	w.equal("the pages", []string{expenses, leave, timeOff}, w.paths("alice"))
+	w.ok(os.Link(w.file(expenses), w.file("hr/expenses.md")))
+	w.manifest("alice")
+	w.edit("hr/expenses.md", "approved", "retired")
+	w.equal("the pages afterwards", []string{leave, timeOff}, w.paths("alice"))
+}

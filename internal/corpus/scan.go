@@ -150,6 +150,9 @@ func (o *Observer) changes(events []watch.Event, suspects map[string]bool) *list
 		} else if err != nil || entry.Kind == tree.Folder {
 			return nil
 		}
+		if _, known := o.linked[name]; entry.Linked && !known {
+			return nil // its other name may be a page, which got no event
+		}
 		o.noteLinks(name, entry)
 		entry.Stamp = 0 // trust the event over the file's times
 		l.add(o.file(name, entry))

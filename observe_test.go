@@ -225,3 +225,17 @@ func TestAnEditThroughANewHardLinkChangesBothPages(t *testing.T) {
 	w.edit("hr/expenses.md", "approved", "retired")
 	w.equal("the pages afterwards", []string{leave, timeOff}, w.paths("alice"))
 }
+
+// Spec: POL-7.
+func TestARefusedFirstCallForgetsNoChange(t *testing.T) {
+	w := newHandbook(t).open()
+	w.equal("the pages", []string{expenses, leave, timeOff}, w.paths("alice"))
+	w.edit(expenses, "approved", "retired")
+	w = w.open()
+	w.edit("grants.yaml", "tenant: acme", "tenant: zenith")
+	if _, err := w.As("alice").Manifest(t.Context()); err == nil {
+		t.Error("another tenant was served")
+	}
+	w.edit("grants.yaml", "tenant: zenith", "tenant: acme")
+	w.equal("the pages afterwards", []string{leave, timeOff}, w.paths("alice"))
+}

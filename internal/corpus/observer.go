@@ -92,7 +92,7 @@ func (o *Observer) loadPolicy(ctx context.Context, dir string, check func(from s
 }
 
 // Resume starts from a corpus that an earlier process observed.
-func (o *Observer) Resume(c *Corpus) { o.corpus = c }
+func (o *Observer) Resume(c *Corpus) { o.corpus, o.mustScan = c, true }
 
 // Suspect has the next observation read a page again, whatever its stamp says.
 func (o *Observer) Suspect(path string) {

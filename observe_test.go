@@ -3,11 +3,13 @@
 package retrieve_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -238,4 +240,25 @@ func TestARefusedFirstCallForgetsNoChange(t *testing.T) {
 	}
 	w.edit("grants.yaml", "tenant: zenith", "tenant: acme")
 	w.equal("the pages afterwards", []string{leave, timeOff}, w.paths("alice"))
+}
+
+// Two processes that first read a file at different ages stamp it differently.
+// If that counted as a change, two followers would take turns to sync for ever.
+func TestFollowIgnoresAnotherProcessSyncingTheSamePages(t *testing.T) {
+	t.Parallel()
+	w := syncedHandbook(t)
+	ctx, stop := context.WithCancel(t.Context())
+	puts := make(chan int, 1000)
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer stop()
+	following.Go(func() { w.Follow(ctx, func(r retrieve.SyncReport, _ error) { puts <- r.Put }) })
+	w.equal("chunks put at first", 0, <-puts)
+
+	time.Sleep(2100 * time.Millisecond) // until stamps are trusted
+	w.open().sync()
+	time.Sleep(200 * time.Millisecond) // a chance to go wrong
+	w.guide("new.txt", "walrus")
+	w.ok(os.Rename(w.file("new.txt"), w.file("handbook/new.md")))
+	w.equal("chunks put by its next sync", 1, <-puts)
 }

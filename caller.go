@@ -79,29 +79,22 @@ func (c *Caller) present(ctx context.Context) (*present, error) {
 		if err != nil {
 			return nil, forCaller(err)
 		}
-		if p, err := c.issue(ctx, o); p != nil || err != nil {
+		if p, err := c.issue(ctx, o); !errors.Is(err, journal.ErrOvertaken) {
 			return p, forCaller(err)
 		}
 	}
 }
 
-// issue derives the caller's view and gives it a watermark. It returns nil if a
-// later observation got there first, since issuing this one would step back.
+// issue derives the caller's view and gives it a watermark.
 func (c *Caller) issue(ctx context.Context, o *observation) (*present, error) {
 	s := c.session()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.now.summary
 	v, err := c.derive(ctx, o, &s.now)
 	if err != nil {
 		return nil, err
 	}
-	if o.turn < s.turn && before != nil && before.ID != v.ID {
-		s.now.summary = before
-		return nil, nil
-	}
-	s.turn = max(s.turn, o.turn)
-	at, err := c.r.state.Journal.Issue(v, c.r.entry(ctx, o))
+	at, err := c.r.state.Journal.Issue(v, o.began, c.r.entry(ctx, o))
 	if err != nil {
 		return nil, err
 	}
@@ -152,7 +145,6 @@ type session struct {
 	principal host.Principal
 
 	mu           sync.Mutex
-	turn         uint64
 	now, applied viewMemo
 	attested     attested
 	lookedUp     lookedUp

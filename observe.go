@@ -30,7 +30,8 @@ func lastObserved(folder *state.Folder) *corpus.Corpus {
 
 // An observation is the workspace and the Host's evidence at one moment.
 type observation struct {
-	turn     uint64 // orders the observations of one Retriever
+	turn     uint64    // orders the observations of one Retriever
+	began    time.Time // by the system's clock, which all processes share
 	now      time.Time
 	corpus   *corpus.Corpus
 	policy   *policy.Policy
@@ -61,7 +62,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 	} else if known = lastObserved(r.state); known != nil {
 		r.observer.Resume(known)
 	}
-	turn, now := r.turns.Add(1), r.now()
+	turn, began, now := r.turns.Add(1), time.Now(), r.now()
 	o, err := r.look(ctx, r.observer, r.opts.Host, now, now)
 	if err != nil {
 		return nil, err
@@ -72,7 +73,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 	if o.corpus != known {
 		_ = r.state.Cache.Save(observedName, o.corpus, o.corpus.OwnerMemo) // without it the next process is only slower
 	}
-	o.turn, r.last = turn, o
+	o.turn, o.began, r.last = turn, began, o
 	return o, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
@@ -95,6 +96,8 @@ type Position struct {
 type head struct {
 	Position
 	Groups []byte `json:"groups"`
+	// IssuedAt is the system's time in nanoseconds. It only orders racing calls.
+	IssuedAt int64 `json:"issued_at"`
 	// Attestation is the last one issued, and Attested names what it asserts.
 	Attested    digest.Digest  `json:"attested,omitzero"`
 	Attestation *attest.Signed `json:"attestation,omitzero"`
@@ -126,10 +129,14 @@ func readHead(tx *store.Tx, key string) (h head) {
 	return h
 }
 
+// ErrOvertaken says that a view may be older than the one last issued, so that
+// issuing it could bring back what was revoked. Observe again.
+var ErrOvertaken = errors.New("another manifest was issued meanwhile")
+
 // Issue returns the position of v's manifest, which is a new one unless that is
 // the manifest last issued to its principal. A new one goes into the operator's
-// record, as entry makes it.
-func (j *Journal) Issue(v *view.View, entry Entry) (Position, error) {
+// record, as entry makes it. began is the system's time before v was observed.
+func (j *Journal) Issue(v *view.View, began time.Time, entry Entry) (Position, error) {
 	principal, version := v.Header.Principal, j.db.Version()
 	j.mu.Lock()
 	last := j.issued[principal]
@@ -137,7 +144,7 @@ func (j *Journal) Issue(v *view.View, entry Entry) (Position, error) {
 	if last.version == version && last.ManifestID == v.ID {
 		return last.Position, nil
 	}
-	at, err := j.advance(v, entry)
+	at, err := j.advance(v, began, entry)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err != nil {
@@ -150,12 +157,16 @@ func (j *Journal) Issue(v *view.View, entry Entry) (Position, error) {
 	return at, nil
 }
 
-func (j *Journal) advance(v *view.View, entry Entry) (at Position, err error) {
+func (j *Journal) advance(v *view.View, began time.Time, entry Entry) (at Position, err error) {
 	err = j.transact(j.db.Update, func(tx *store.Tx) error {
 		key := principalKey(v)
 		h := readHead(tx, key)
 		if at = h.Position; at.ManifestID == v.ID {
 			return nil
+		}
+		now := time.Now().UnixNano()
+		if began.UnixNano() < h.IssuedAt && h.IssuedAt <= now { // a clock that was set back holds nobody up
+			return ErrOvertaken
 		}
 		if at.Watermark == 0 {
 			at.Link = j.stream
@@ -165,13 +176,13 @@ func (j *Journal) advance(v *view.View, entry Entry) (at Position, err error) {
 		m := mark{Position: at, Governance: v.Header.Governance, Chunker: v.Header.Chunker, Embedder: v.Header.Embedder}
 		var before ident.Tree
 		setGroups(&before, h.Groups)
-		h = head{Position: at}
+		h = head{Position: at, IssuedAt: now}
 		for group, was := range before {
-			now := v.Group(group)
-			if !now.IsZero() {
-				h.Groups = appendGroup(h.Groups, group, now)
+			is := v.Group(group)
+			if !is.IsZero() {
+				h.Groups = appendGroup(h.Groups, group, is)
 			}
-			if now != was {
+			if is != was {
 				retain(tx, v, group) // the mark takes over the head's hold on was
 				if at.Watermark > 1 {
 					m.Undo = appendGroup(m.Undo, group, was)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
@@ -62,7 +63,7 @@ func (r *rig) view(principal string, version int) *view.View {
 
 func (r *rig) issues(j *Journal, v *view.View, want int) Position {
 	r.Helper()
-	at, err := j.Issue(v, sign)
+	at, err := j.Issue(v, time.Now(), sign)
 	if err != nil || at.Watermark != want || at.ManifestID != v.ID {
 		r.Fatalf("got watermark %d and %v, want %d", at.Watermark, err, want)
 	}
@@ -88,7 +89,7 @@ func TestWatermarksCountSuccessiveManifestsAcrossProcesses(t *testing.T) {
 
 func TestAnIssueThatCannotBeRecordedDoesNotCount(t *testing.T) {
 	r := newRig(t)
-	if _, err := r.Issue(r.view("alice", 1), func(*attest.Entry) (*attest.Signed, error) { return nil, os.ErrClosed }); !errors.Is(err, os.ErrClosed) {
+	if _, err := r.Issue(r.view("alice", 1), time.Now(), func(*attest.Entry) (*attest.Signed, error) { return nil, os.ErrClosed }); !errors.Is(err, os.ErrClosed) {
 		t.Error(err)
 	}
 	r.issues(r.Journal, r.view("alice", 2), 1)
@@ -100,7 +101,7 @@ func TestAnIssueThatFailedAfterItsCommitCounts(t *testing.T) {
 	r.issues(r.Journal, a, 1)
 	r.issues(r.Journal, a, 1)
 	tick := r.path + ".tick"
-	_, err := r.Issue(b, func(e *attest.Entry) (*attest.Signed, error) {
+	_, err := r.Issue(b, time.Now(), func(e *attest.Entry) (*attest.Signed, error) {
 		r.ok(errors.Join(os.Remove(tick), os.Mkdir(tick, 0o700))) // so the commit cannot be published
 		return sign(e)
 	})
@@ -149,7 +150,7 @@ func TestLostAndOldValuesAreReported(t *testing.T) {
 				}
 				return nil
 			}))
-			if at, err := r.Issue(r.view("alice", 3), sign); !errors.Is(err, store.ErrDamaged) {
+			if at, err := r.Issue(r.view("alice", 3), time.Now(), sign); !errors.Is(err, store.ErrDamaged) {
 				t.Errorf("%s, lost %v: watermark %d, %v", bucket, lost, at.Watermark, err)
 			}
 		}

@@ -199,6 +199,30 @@ func TestDriftIsFoundAndRepaired(t *testing.T) {
 	w.finds("alice", "walrus sixteen", envelope.Current, leave)
 }
 
+func TestDriftThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
+	w, x := tamperedHandbook(t)
+	w.sync()
+	cited := w.search("alice", "sixteen", 1).Passages[0]
+	var stray adapter.Entry
+	_, err := x.Inventory(t.Context(), adapter.Selection{Objects: []digest.Digest{cited.ObjectID}}, func(e adapter.Entry) error {
+		stray = adapter.Entry{ID: digest.Of([]byte("stray")), Object: e.Object, Labels: e.Labels}
+		return nil
+	})
+	w.ok(err)
+	x.behindItsBack(w, adapter.Batch{Delete: []digest.Digest{cited.Span.ChunkID}, Put: []adapter.Chunk{{Entry: stray, Text: "walrus"}}})
+	w.finds("alice", "walrus", envelope.Stale)
+	w.finds("alice", "sixteen", envelope.Stale)
+
+	grants := w.read("grants.yaml")
+	w.write("grants.yaml", "[")
+	if _, err := w.Sync(t.Context()); err == nil {
+		t.Fatal("the sync did not fail")
+	}
+	w.write("grants.yaml", grants)
+	w.equal("the sync after a failed one", attest.Full, w.sync().Method)
+	w.finds("alice", "sixteen", envelope.Current, leave)
+}
+
 func TestAFailedSyncConcernsOnlyItsReaders(t *testing.T) {
 	w, x := tamperedHandbook(t)
 	w.sync()

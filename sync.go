@@ -64,7 +64,6 @@ func (r *Retriever) sync(ctx context.Context, plan mirror.Sync) (SyncReport, err
 		return report, err
 	}
 	defer unlock()
-	plan.Full = r.index.doubted.Swap(false) || plan.Full
 	for range attempts {
 		s := plan
 		record, err := r.syncOnce(ctx, &s)
@@ -114,7 +113,8 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	if s.Last, err = r.index.record(o.corpus); err != nil {
 		return nil, err
 	}
-	s.Full = s.Full || r.renewalDue(s.Last, o.now)
+	doubt := r.index.doubtAbout(s.Last)
+	s.Full = s.Full || doubt != nil || r.renewalDue(s.Last, o.now)
 	s.Index, s.Tree, s.Now = d.Adapter, tree.Dir(r.dir), o.now
 	s.NewIndex, s.Save, s.Progress = r.state.Journal.NextIndex, r.index.save, r.opts.Progress
 
@@ -130,7 +130,11 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	if err := r.state.Journal.RecordReadBack(readBack, r.entry(ctx, o)); err != nil {
 		return nil, err
 	}
-	return record, r.index.save(record)
+	if err := r.index.save(record); err != nil {
+		return nil, err
+	}
+	r.index.doubt.CompareAndSwap(doubt, nil) // the read-back may be in the same second as the last
+	return record, nil
 }
 
 func (d *described) enforces(mode manifest.Mode) error {

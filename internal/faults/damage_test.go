@@ -98,6 +98,8 @@ func (w *world) endures(open bool, reported string, harm func()) (failed bool) {
 			}))
 		}
 	}
+	// The first of these has nothing to send, and must notice the harm all the same.
+	errs = append(errs, w.with(after, func(r *retrieve.Retriever) error { return w.resync(r, after) }))
 	last := w.with(before, func(r *retrieve.Retriever) error { return w.resync(r, before) })
 	for _, err := range append(errs, last) {
 		_, refused := errors.AsType[*retrieve.InputError](err) // state.json may now name another format or corpus

@@ -30,7 +30,7 @@ var (
 	full   = flag.Bool("full", false, "run every case of each sweep, and inputs just below the largest limits")
 	racing bool // the race detector is on
 
-	principals = []string{"alice", "bob", "mallory"}
+	principals = []string{"alice", "bob", "mallory", "rita"}
 	today      = time.Date(2027, 1, 2, 15, 0, 0, 0, time.UTC)
 
 	// Two versions of one workspace, which TestMain writes and nothing changes.
@@ -56,7 +56,8 @@ func guide(body string) string { return "---\ntype: guide\nstatus: approved\n---
 
 // pages returns what a version adds to the handbook. From one to the other, pages
 // are edited, shortened, added, removed, withdrawn, moved out of alice's sight
-// and denied to bob.
+// and denied to bob. rita only loses a page, so no stray hit can warn her that
+// the index has moved on.
 func pages(second bool) map[string]string {
 	files := map[string]string{
 		"handbook/same.md":      guide("A walrus stays."),
@@ -69,7 +70,11 @@ func pages(second bool) map[string]string {
 		"hr/denied.md":          guide("A walrus is dismissed."),
 	}
 	grants, _ := fs.ReadFile(fixtures.Handbook(), "grants.yaml")
-	if files["grants.yaml"] = string(grants); second {
+	files["grants.yaml"] = strings.NewReplacer(
+		"\n  mallory:", "\n  rita: []\n  mallory:",
+		"\ngrants:\n", "\ngrants:\n  - {to: [user:rita], paths: [handbook/same.md, handbook/removed.md]}\n",
+	).Replace(string(grants))
+	if second {
 		files["grants.yaml"] += "  - {to: [user:bob], paths: [hr/denied.md]}\n"
 		files["handbook/edited.md"] = guide("# One\n\nA walrus swims.\n\n# Two\n\nA walrus floats.")
 		files["handbook/withdrawn.md"] = strings.Replace(files["handbook/withdrawn.md"], "approved", "draft", 1)
@@ -241,10 +246,20 @@ func (w *world) judge(lists ...[]answer) {
 	}
 }
 
-// question judges what r answers, until its first error.
+// question judges what r answers, until its first error. A status that is asked
+// for alone has no hits to go by, and must be as true as a search's.
 func (w *world) question(r *retrieve.Retriever, e edition) ([]answer, error) {
 	w.Helper()
+	alone, err := r.As("alice").Status(w.Context())
+	if err != nil {
+		return nil, err
+	}
 	answers, err := ask(w.Context(), r, e)
+	if len(answers) > 0 {
+		first := answers[0]
+		first.Currency = alone.Currency
+		w.judge([]answer{first})
+	}
 	w.judge(answers)
 	return answers, err
 }

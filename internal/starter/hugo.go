@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
+	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
 // Hugo's cascade lets a section's _index.md, or the site's configuration, mark
@@ -31,7 +32,10 @@ func (s *survey) noteCascade(file string) {
 		return
 	}
 	data, _, _ := s.tree.ReadFile(file, surveyBytes)
-	fields, _ := frontmatter.Parse("_index.md", []byte(fence+strings.TrimPrefix(string(data), "\uFEFF")+"\n"+fence))
+	if isConfig {
+		data = []byte(fence + strings.Replace(string(text.Clean(data)), "---\n", "\n", 1) + "\n" + fence)
+	}
+	fields, _ := frontmatter.Parse("_index.md", data)
 	cascade, _ := fields.Lookup("cascade")
 	entries, many := cascade.([]any)
 	if !many {
@@ -49,8 +53,8 @@ func (s *survey) noteCascade(file string) {
 
 func marksDraft(cascade frontmatter.Fields) bool {
 	value, err := cascade.Lookup("draft")
-	text, _ := value.(string)
-	return err != nil || value != nil && value != false && !strings.EqualFold(text, "false")
+	word, _ := value.(string)
+	return err != nil || value != nil && value != false && !strings.EqualFold(word, "false")
 }
 
 // narrow returns the folder within section that a cascade's target names, or else

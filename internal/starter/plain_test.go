@@ -65,6 +65,10 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"content/[new] old plans/yes.md": "text", "content/yes.md": "text",
 			"content/yes/_index.md": "---\ncascade: {draft: false, type: docs}\n---\n", "content/yes/a.md": "text",
 		},
+		"cascade in YAML": {
+			"config/_default/hugo.yaml": "\uFEFF# A site\r\n---\r\ncascade:\r\n- draft: true\r\n  target: {path: /later}\r\n",
+			"content/later/a.md":        "text", "content/yes.md": "text",
+		},
 		"all cascaded": {"_index.md": "---\ncascade: {draft: true}\n---\n", "a/b.md": "text"},
 		"docusaurus":   {"docusaurus.config.ts": "", "docs/yes.mdx": "---\nsidebar_position: 1\n---\nimport A from 'a'", "build/a.md": "text"},
 		"obsidian": {

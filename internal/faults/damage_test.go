@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/cambium-retrieve/retrieve"
@@ -238,9 +239,12 @@ func TestEditsDuringASync(t *testing.T) {
 				}
 				w, live := start.clone(t), edition{t.TempDir(), today}
 				w.ok(live.write(true))
+				var mu sync.Mutex // the Host is called from many goroutines
 				steps, syncing := 0, false
 				edited = false
 				r, err := retrieve.Open(t.Context(), live.Dir, stepping(live, w.state, func() {
+					mu.Lock()
+					defer mu.Unlock()
 					if !syncing {
 						return
 					}

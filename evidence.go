@@ -43,11 +43,12 @@ func observeHost(ctx context.Context, h host.Host) (evidence, error) {
 func notText(s string) bool { return s == "" || !utf8.ValidString(s) }
 
 func hostFailed(ctx context.Context, err error) error {
-	var input *InputError
+	_, input := errors.AsType[*InputError](err)
+	_, unsupported := errors.AsType[*UnsupportedError](err)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.As(err, &input):
+	case input || unsupported:
 		return err
 	}
 	// What the Host said may name a page, so it stays outside the part that callers see.

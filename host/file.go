@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/text"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
@@ -46,7 +48,7 @@ func NewFile(path string) *File {
 }
 
 // Observe implements [Host].
-func (f *File) Observe(context.Context) (Evidence, error) {
+func (f *File) Observe(ctx context.Context) (Evidence, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	// The operator named this file, so links are followed: mounted secrets are links.
@@ -58,9 +60,11 @@ func (f *File) Observe(context.Context) (Evidence, error) {
 	if entry, err := dir.Stat(name); err == nil && entry.Stamp.Same(f.stamp) {
 		return f.last, nil
 	}
-	data, stamp, err := dir.ReadFile(name, maxGrantsBytes)
-	if err != nil {
-		return Evidence{}, f.unreadable(err)
+	data, stamp, err := dir.ReadFinished(ctx, name, maxGrantsBytes) // the first half may lack the denies
+	if errors.Is(err, tree.ErrUnfinished) {
+		return Evidence{}, problem.Unsupportedf(envelope.MidWrite, "the grants file is still being written")
+	} else if err != nil {
+		return Evidence{}, cmp.Or(ctx.Err(), f.unreadable(err))
 	}
 	data = text.Clean(data)
 	if revision := digest.Of(data).String(); revision != f.last.Revision {

@@ -7,11 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 const mask = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_CREATE | unix.IN_DELETE |
@@ -20,12 +21,6 @@ const mask = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_ATTRIB | unix.IN_CRE
 // trustFor bounds how long a change that raises no event here can go unseen: a
 // write through a memory map or a new hard link, or a mount over a folder.
 const trustFor = 5 * time.Minute
-
-// local lists the filesystems on which every write passes through this kernel.
-var local = []uint32{
-	unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
-	unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, 0x2fc12fc1, // ZFS
-}
 
 // A Watcher is safe for concurrent use. A nil Watcher knows nothing.
 type Watcher struct {
@@ -67,7 +62,7 @@ func (w *Watcher) Add(dir string) {
 	switch {
 	case errors.Is(err, unix.ENOENT), errors.Is(err, unix.ENOTDIR), errors.Is(err, unix.EACCES):
 		// Listing it will fail too, and its parent reports when that changes.
-	case err != nil || !slices.Contains(local, uint32(fs.Type)):
+	case err != nil || !tree.Local(&fs):
 		w.stop()
 	default:
 		w.folders[int32(wd)] = dir

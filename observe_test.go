@@ -99,7 +99,7 @@ func TestOddFilesAreUnsupportedAndStopNothing(t *testing.T) {
 	w.guide("handbook/.obsidian/note.md", "text")
 	for path, reason := range map[string]string{
 		"inside.md": "not-a-file", "outside.md": "not-a-file", "pipe.md": "not-a-file", "latin.md": "not-utf-8", "nul.md": "not-utf-8",
-		`n\xe9.md (not UTF-8)`: "name-not-utf-8", "broken.md": "frontmatter-invalid", "huge.md": "page-too-large",
+		`n\xe9.md`: "name-not-utf-8", "broken.md": "frontmatter-invalid", "huge.md": "page-too-large",
 	} {
 		excluded["handbook/"+path] = "unsupported " + reason
 	}
@@ -261,4 +261,22 @@ func TestFollowIgnoresAnotherProcessSyncingTheSamePages(t *testing.T) {
 	w.guide("new.txt", "walrus")
 	w.ok(os.Rename(w.file("new.txt"), w.file("handbook/new.md")))
 	w.equal("chunks put by its next sync", 1, <-puts)
+}
+
+// Spec: DIS-2.
+func TestADenyCoversANameThatIsNotUTF8(t *testing.T) {
+	w := newHandbook(t).open()
+	w.write("grants.yaml", w.read("grants.yaml")+`  - {to: [user:olivia], paths: ["hr/*.md"]}`)
+	want := w.outcomes()
+	for _, folder := range []string{"hr", "handbook"} {
+		if err := os.WriteFile(w.file(folder+"/caf\xe9.md"), nil, 0o666); err != nil {
+			t.Skipf("this filesystem refuses such names: %v", err)
+		}
+	}
+	want[`handbook/caf\xe9.md`] = "unsupported name-not-utf-8"
+	w.equal("the exclusions", want, w.outcomes())
+
+	w.guide(`handbook/caf\xe9.md`, "walrus")
+	delete(want, `handbook/caf\xe9.md`)
+	w.equal("the exclusions when a page has that spelling", want, w.open().outcomes())
 }

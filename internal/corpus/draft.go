@@ -109,7 +109,13 @@ func (d *draft) refresh(ctx context.Context, shard int, l *listing) error {
 			}
 		}
 	}
-	for _, f := range files {
+	for i, f := range files {
+		if i+1 < len(files) && files[i+1].path == f.path { // one is only the spelling of a bad name
+			if f.refusal == nil {
+				files[i+1] = f
+			}
+			continue
+		}
 		unlisted(f.path)
 		var was *Page
 		if len(old) > 0 && old[0].Path == f.path {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -52,10 +51,24 @@ func (o *Observer) file(name string, entry tree.Entry) (group int, f file) {
 		f.refusal = refusalFor(tree.ErrIrregular)
 	}
 	if !utf8.ValidString(name) {
-		f.path = strings.Trim(strconv.Quote(name), `"`) + " (not UTF-8)"
+		f.path = spell(name)
 		f.refusal = refusal("name-not-utf-8", "the file's name is not UTF-8; rename it")
 	}
 	return ident.Group(ident.Object(o.policy.Corpus, f.path)), f
+}
+
+// spell writes each byte that is not UTF-8 as \xNN. The rest stays as it is, so
+// that a deny of its folder or extension matches the spelling too.
+func spell(name string) string {
+	var b strings.Builder
+	for i, r := range name {
+		if r == utf8.RuneError && !strings.HasPrefix(name[i:], "\ufffd") {
+			fmt.Fprintf(&b, `\x%02x`, name[i])
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }
 
 // scan lists every file in scope, one level of folders at a time.

@@ -8,6 +8,9 @@ import (
 const (
 	minPoll    = 20 * time.Millisecond
 	maxBackoff = 30 * time.Second
+	// maxRest bounds the pause after a run of syncs that wrote nothing, as with a
+	// Host that reports a new revision every time. Each adds to the record.
+	maxRest = 5 * time.Second
 )
 
 // Follow keeps the index current until ctx ends: it syncs when the workspace or
@@ -16,7 +19,7 @@ const (
 // again after a failure with a growing pause, so a failure is the last report
 // only for as long as it lasts.
 func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) {
-	var backoff time.Duration
+	var backoff, rest time.Duration
 	var done SyncReport // zero at first, and after a failure
 	for {
 		began := time.Now()
@@ -25,7 +28,12 @@ func (r *Retriever) Follow(ctx context.Context, report func(SyncReport, error)) 
 		pause := max(minPoll, min(9*time.Since(began), maxBackoff))
 		if due {
 			done, err = r.Sync(ctx)
-			pause = minPoll
+			pause = max(minPoll, rest)
+		}
+		if due && done.Put+done.Deleted == 0 {
+			rest = min(max(2*rest, time.Millisecond), maxRest)
+		} else {
+			rest = 0
 		}
 		if ctx.Err() != nil {
 			return

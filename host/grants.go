@@ -17,8 +17,7 @@ const everyone = "*"
 // grants is a rulebook, indexed.
 type grants struct {
 	*rulebook
-	// A deny that misses is a leak, so denies ignore letter case in both paths
-	// and subjects. Grants are exact.
+	// A deny that misses is a leak, so denies ignore letter case in paths too.
 	granted, denied pathRules
 }
 
@@ -29,7 +28,7 @@ func newGrants(book *rulebook) *grants {
 // pathRules holds the grants, or the denies.
 type pathRules struct {
 	kind      string
-	bySubject map[string][]*statement
+	bySubject map[string][]*statement // in lower case
 	patterns  func() *glob.Set // made on first use: an unchanged corpus needs no labelling
 }
 
@@ -37,6 +36,7 @@ func newPathRules(kind string, statements []statement) pathRules {
 	r := pathRules{kind: kind, bySubject: map[string][]*statement{}}
 	for i := range statements {
 		for _, subject := range statements[i].To {
+			subject = strings.ToLower(subject)
 			r.bySubject[subject] = append(r.bySubject[subject], &statements[i])
 		}
 	}
@@ -71,9 +71,13 @@ func (r *pathRules) appendMatches(ids []string, path string) []string {
 	return ids
 }
 
-// collect adds the rights that subject's rules give, by pattern ID.
-func (r *pathRules) collect(into map[string]Rights, subject string) {
-	for _, s := range r.bySubject[subject] {
+// collect adds the rights that subject's rules give, by pattern ID. If exact is
+// set, it takes only the rules that spell the subject in the same letter case.
+func (r *pathRules) collect(into map[string]Rights, subject string, exact bool) {
+	for _, s := range r.bySubject[strings.ToLower(subject)] {
+		if exact && !slices.Contains(s.To, subject) {
+			continue
+		}
 		for _, pattern := range s.Paths {
 			into[r.id(pattern)] |= Rights(s.Rights)
 		}
@@ -98,24 +102,26 @@ func (g *grants) labelRevision() string {
 }
 
 func (g *grants) resolve(p Principal, labels []string) ([]Rights, error) {
-	subjects := []string{everyone}
-	if g.Boundary == nil {
-		groups, listed := g.Members[p.Name]
-		if p.Name == "" || !listed && !p.External {
-			return nil, ErrUnknownPrincipal
-		}
-		if p.External {
-			groups = slices.Concat(groups, p.Groups)
-		}
-		subjects = []string{"user:" + p.Name}
-		for _, group := range groups {
-			subjects = append(subjects, "group:"+group)
-		}
-	}
 	granted, denied := map[string]Rights{}, map[string]Rights{}
-	for _, subject := range subjects {
-		g.granted.collect(granted, subject)
-		g.denied.collect(denied, strings.ToLower(subject))
+	// The file may spell its own names in any case. An identity provider's could
+	// differ in nothing else, so they gain a grant only as it spells them.
+	add := func(subject string, vouched bool) {
+		g.granted.collect(granted, subject, vouched)
+		g.denied.collect(denied, subject, false)
+	}
+	groups, listed := g.Members[p.Name]
+	if g.Boundary == nil && (p.Name == "" || !listed && !p.External) {
+		return nil, ErrUnknownPrincipal
+	}
+	add(everyone, false)
+	add("user:"+p.Name, !listed)
+	for _, group := range groups {
+		add("group:"+group, false)
+	}
+	if p.External {
+		for _, group := range p.Groups {
+			add("group:"+group, true)
+		}
 	}
 	rights := make([]Rights, len(labels))
 	for i, label := range labels {

@@ -52,20 +52,19 @@ func parseGrants(file string, data []byte) (*rulebook, error) {
 		return g, doc.Err()
 	}
 
-	listed := g.parsePrincipals(top["principals"])
+	for name, groups := range top["principals"].Entries() {
+		g.Members[name] = nil
+		for _, group := range groups.List() {
+			g.Members[name] = append(g.Members[name], group.Item())
+		}
+	}
 	for _, n := range top["grants"].List() {
 		grant := n.Fields("to", "paths", "read", "fields", "diagnostics")
-		subjects := parseSubjects(grant["to"])
-		for i, subject := range subjects {
-			if spelling, ok := listed[strings.ToLower(subject)]; ok {
-				subjects[i] = spelling
-			}
-		}
-		g.Grants = append(g.Grants, statement{subjects, parsePatterns(grant["paths"]), uint8(parseRights(grant))})
+		g.Grants = append(g.Grants, statement{parseSubjects(grant["to"]), parsePatterns(grant["paths"]), uint8(parseRights(grant))})
 	}
 	for _, n := range top["denies"].List() {
 		deny := n.Fields("to", "paths")
-		g.Denies = append(g.Denies, statement{lower(parseSubjects(deny["to"])), lower(parsePatterns(deny["paths"])), math.MaxUint8})
+		g.Denies = append(g.Denies, statement{parseSubjects(deny["to"]), lower(parsePatterns(deny["paths"])), math.MaxUint8})
 	}
 	return g, doc.Err()
 }
@@ -77,26 +76,6 @@ func (g *rulebook) parseBoundary(n yamlfile.Node) {
 		Evidence: b["evidence"].Required(`"who approved this boundary, and where"`).Text(),
 	}
 	g.Grants = []statement{{[]string{everyone}, parsePatterns(b["paths"]), uint8(parseRights(b))}}
-}
-
-// parsePrincipals fills in the members. It returns the first spelling of each
-// user and group that it lists, by its lower case, so that the rest of the file
-// may spell them in any case.
-func (g *rulebook) parsePrincipals(n yamlfile.Node) map[string]string {
-	listed := map[string]string{}
-	for name, groups := range n.Entries() {
-		listed["user:"+strings.ToLower(name)] = "user:" + name
-		g.Members[name] = nil
-		for _, item := range groups.List() {
-			group := item.Item()
-			key := "group:" + strings.ToLower(group)
-			if listed[key] == "" {
-				listed[key] = "group:" + group
-			}
-			g.Members[name] = append(g.Members[name], listed[key][len("group:"):])
-		}
-	}
-	return listed
 }
 
 func parseSubjects(n yamlfile.Node) []string {

@@ -80,6 +80,10 @@ func (d *Deriver) Derive(lens Lens, audience manifest.Header, previous *Summary)
 		}
 	}
 	if len(changed) == 0 && sameAudience(&previous.Header, &audience) {
+		if previous.access != access { // so that the next comparison is one of pointers
+			previous = new(*previous)
+			previous.access = access
+		}
 		return &View{lens, previous, d}
 	}
 	v := &View{lens, &Summary{Header: audience, access: access, reading: c.Basis.Reading}, d}

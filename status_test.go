@@ -189,9 +189,9 @@ func TestDriftIsFoundAndRepaired(t *testing.T) {
 	w.equal("the repair", 1, w.sync().Put)
 
 	x.behindItsBack(w, adapter.Batch{Delete: lose, Put: plant}) // the count is right
-	report, err := w.Audit(t.Context())
+	report, err := w.FullSync(t.Context())
 	w.ok(err)
-	w.equal("the audit", []any{1, 1, false}, []any{report.Put, report.Deleted, report.Rebuilt})
+	w.equal("the full sync", []any{1, 1, false}, []any{report.Put, report.Deleted, report.Rebuilt})
 
 	x.behindItsBack(w, adapter.Batch{Delete: lose, Put: plant})
 	w.finds("alice", "walrus", envelope.Stale) // a search that meets the stray makes the next sync a full one

@@ -46,9 +46,9 @@ type SyncCounts struct {
 // way to expiry.
 func (r *Retriever) Sync(ctx context.Context) (SyncReport, error) { return r.sync(ctx, mirror.Sync{}) }
 
-// Audit is [Retriever.Sync] with a full read-back. It finds and repairs whatever
-// was changed behind the adapter's back.
-func (r *Retriever) Audit(ctx context.Context) (SyncReport, error) {
+// FullSync is [Retriever.Sync] with a full read-back. It finds and repairs
+// whatever was changed behind the adapter's back.
+func (r *Retriever) FullSync(ctx context.Context) (SyncReport, error) {
 	return r.sync(ctx, mirror.Sync{Full: true})
 }
 

@@ -45,7 +45,7 @@ excluded pages that --as may know about.`,
 			if rebuild {
 				sync = r.Rebuild
 			} else if full {
-				sync = r.Audit
+				sync = r.FullSync
 			}
 			done, err := sync(cmd.Context())
 			if err != nil {

@@ -92,7 +92,7 @@ func TestMetricsSeeARenewalByAnotherProcess(t *testing.T) {
 	rig := servertest.Start(t, servertest.Setup{Options: options})
 	options.State = rig.Retriever.StateDir()
 	ahead.Store(int64(time.Hour))
-	report, err := servertest.New(t, servertest.Setup{Dir: rig.Dir, Options: options}).Retriever.Audit(t.Context())
+	report, err := servertest.New(t, servertest.Setup{Dir: rig.Dir, Options: options}).Retriever.FullSync(t.Context())
 	must(t, err)
 	servertest.Eventually(t, "the new expiry", func() bool {
 		return strings.Contains(rig.Do(rig.Token(""), "GET /metrics", nil).Body, fmt.Sprintln("timestamp_seconds", float64(report.ExpiresAt.Unix())))

@@ -194,7 +194,7 @@ func TestTamperingIsRepaired(t *testing.T) {
 			before, total := chunks(), len(r.stored(nil))
 
 			c.tamper(r, chunks()[0])
-			report, err := sdk.Audit(t.Context())
+			report, err := sdk.FullSync(t.Context())
 			if must(t, err); report.Put+report.Deleted == 0 || report.Rebuilt != c.rebuilt {
 				t.Errorf("the repair was %+v", report)
 			}

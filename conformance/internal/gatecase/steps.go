@@ -44,9 +44,9 @@ func syncing(text string, sync func(*retrieve.Retriever, context.Context) (retri
 }
 
 var (
-	sync  = syncing("sync", (*retrieve.Retriever).Sync)
-	audit = syncing("sync with a full read-back", (*retrieve.Retriever).Audit)
-	ask   = askAs(alice)
+	sync     = syncing("sync", (*retrieve.Retriever).Sync)
+	fullSync = syncing("sync with a full read-back", (*retrieve.Retriever).FullSync)
+	ask      = askAs(alice)
 )
 
 func askAs(name string) step { return search(name, oracle.Everywhere, 50) }

@@ -4,8 +4,6 @@ package retrieve_test
 
 import (
 	"flag"
-	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,22 +21,17 @@ var ledgerRows = flag.Int("ledger-rows", 10_000, "the size of BenchmarkCambium's
 
 // twins returns the same pages as a plain folder, and as a Cambium repository
 // that reviewed all but the drafts in batches of 50.
-func twins(b *testing.B) [2]*site {
-	pages, plain := synth.Corpus{Pages: *ledgerRows}, newSite(b, b.TempDir())
-	plain.check(pages.Write(plain.dir))
-	read := func(name string) string {
-		data, err := os.ReadFile(filepath.Join(plain.dir, name))
-		plain.check(err)
-		return string(data)
-	}
+func twins(b *testing.B) [2]*workspace {
+	pages, plain := synth.Corpus{Pages: *ledgerRows}, newWorkspace(b, b.TempDir())
+	plain.ok(pages.Write(plain.dir))
 	r := cambiumtest.New(b, cambiumtest.Layouts[0])
-	r.Files["grants.yaml"] = read("grants.yaml")
+	r.Files["grants.yaml"] = plain.read("grants.yaml")
 	r.Files[cambiumtest.ProfileDir+"/retrieval.yaml"] = strings.NewReplacer(
 		"frontmatter.status, type: string, values: [draft, approved, retired]}",
 		"ledger.authoring_status, type: string}\n  review: {from: property.last_reviewed.state, type: string}",
 		"policy:", "exclude: [profiles]\npolicy:",
-	).Replace(read("retrieval.yaml"))
-	r.Files[cambiumtest.ProfileDir+"/eligibility.rego"] = strings.Replace(read("eligibility.rego"), `status == "draft"`, `review != "current"`, 1)
+	).Replace(plain.read("retrieval.yaml"))
+	r.Files[cambiumtest.ProfileDir+"/eligibility.rego"] = strings.Replace(plain.read("eligibility.rego"), `status == "draft"`, `review != "current"`, 1)
 	var approved []string
 	for i := range pages.Pages {
 		name, content := pages.Page(i)
@@ -49,25 +42,25 @@ func twins(b *testing.B) [2]*site {
 	for batch := range slices.Chunk(approved, 50) {
 		r.Review(batch...)
 	}
-	governed := newSite(b, r.Write(b.TempDir()))
+	governed := newWorkspace(b, r.Write(b.TempDir()))
 	time.Sleep(2100 * time.Millisecond) // until the files' stamps can be trusted
-	return [2]*site{plain, governed}
+	return [2]*workspace{plain, governed}
 }
 
 // compareTwins runs a step on each twin in turn, and reports the median times
 // and their ratios.
-func compareTwins(b *testing.B, sites [2]*site, step func(*site)) {
+func compareTwins(b *testing.B, pair [2]*workspace, step func(*workspace)) {
 	cpuTime := func() time.Duration {
 		var usage syscall.Rusage
-		sites[0].check(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		pair[0].ok(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 	var wall, cpu [2][]time.Duration
 	for b.Loop() {
-		for i, s := range sites {
+		for i, w := range pair {
 			runtime.GC()
 			start, used := time.Now(), cpuTime()
-			step(s)
+			step(w)
 			wall[i], cpu[i] = append(wall[i], time.Since(start)), append(cpu[i], cpuTime()-used)
 		}
 	}
@@ -84,41 +77,42 @@ func compareTwins(b *testing.B, sites [2]*site, step func(*site)) {
 
 // BenchmarkCambium measures what a ledger and its receipts add to a plain folder.
 func BenchmarkCambium(b *testing.B) {
-	sites := twins(b)
-	once := func(s *site, state string, use func(*retrieve.Retriever)) { // as one command does
-		r, err := retrieve.Open(b.Context(), s.dir, retrieve.Options{Index: lexical.Open, State: state, NoWatch: true, Now: siteClock})
-		s.check(err)
+	pair := twins(b)
+	once := func(w *workspace, state string, use func(*retrieve.Retriever)) { // as one command does
+		r, err := retrieve.Open(b.Context(), w.dir, retrieve.Options{Index: lexical.Open, State: state, NoWatch: true, Now: w.opts.Now})
+		w.ok(err)
 		use(r)
-		s.check(r.Close())
+		w.ok(r.Close())
 	}
 	sync := func(r *retrieve.Retriever) retrieve.SyncReport {
 		report, err := r.Sync(b.Context())
-		sites[0].check(err)
+		pair[0].ok(err)
 		return report
 	}
-	unchanged := func(r *retrieve.Retriever) { sites[0].same(0, sync(r).Put) }
+	unchanged := func(r *retrieve.Retriever) { pair[0].equal("chunks written", 0, sync(r).Put) }
 
 	b.Run("FirstManifest", func(b *testing.B) {
-		compareTwins(b, sites, func(s *site) {
-			once(s, b.TempDir(), func(r *retrieve.Retriever) {
+		compareTwins(b, pair, func(w *workspace) {
+			once(w, b.TempDir(), func(r *retrieve.Retriever) {
 				m, err := r.As("all").Manifest(b.Context())
-				s.check(err)
-				s.same(*ledgerRows-*ledgerRows/199, len(m.Objects))
+				w.ok(err)
+				w.equal("objects", *ledgerRows-*ledgerRows/199, len(m.Objects))
 			})
 		})
 	})
 	b.Run("NoChangeSync", func(b *testing.B) {
-		for _, s := range sites {
-			once(s, s.state, func(r *retrieve.Retriever) { sync(r) })
+		for _, w := range pair {
+			once(w, w.opts.State, func(r *retrieve.Retriever) { sync(r) })
 		}
 		b.Run("NewProcess", func(b *testing.B) {
-			compareTwins(b, sites, func(s *site) { once(s, s.state, unchanged) })
+			compareTwins(b, pair, func(w *workspace) { once(w, w.opts.State, unchanged) })
 		})
 		b.Run("LongLived", func(b *testing.B) {
-			for _, s := range sites {
-				unchanged(s.open().Retriever)
+			for i, w := range pair {
+				pair[i] = w.open()
+				unchanged(pair[i].Retriever)
 			}
-			compareTwins(b, sites, func(s *site) { unchanged(s.Retriever) })
+			compareTwins(b, pair, func(w *workspace) { unchanged(w.Retriever) })
 		})
 	})
 }

@@ -1,7 +1,6 @@
 package retrieve_test
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,76 +11,18 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/feed"
 	"github.com/cambium-retrieve/retrieve/internal/cambium/cambiumtest"
-	"github.com/cambium-retrieve/retrieve/internal/cli"
 	"github.com/cambium-retrieve/retrieve/internal/git/gittest"
 	"github.com/cambium-retrieve/retrieve/internal/realdata"
 	"github.com/cambium-retrieve/retrieve/manifest"
-	"github.com/cambium-retrieve/retrieve/reference/lexical"
 )
-
-// A site is a workspace with its state folder, used through the SDK and the CLI.
-type site struct {
-	testing.TB
-	*retrieve.Retriever
-	dir, state string
-}
-
-func siteClock() time.Time { return time.Date(2027, 1, 2, 15, 0, 0, 0, time.UTC) }
-
-func newSite(t testing.TB, dir string) *site { return &site{TB: t, dir: dir, state: t.TempDir()} }
-
-func (s *site) check(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
-func (s *site) same(want, got any) {
-	s.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		s.Errorf("(-want +got)\n%s", diff)
-	}
-}
-
-// open opens the workspace as a long-lived process would, with a watcher.
-func (s *site) open() *site {
-	s.Helper()
-	r, err := retrieve.Open(s.Context(), s.dir, retrieve.Options{Index: lexical.Open, State: s.state, Now: siteClock})
-	s.check(err)
-	s.Cleanup(func() { s.check(r.Close()) })
-	s.Retriever = r
-	return s
-}
-
-func (s *site) run(stdin string, args ...string) (stdout, stderr string, status int) {
-	var out, messages bytes.Buffer
-	env := cli.Env{Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &messages, Now: siteClock}
-	status = cli.Run(s.Context(), env, append([]string{"-C", s.dir, "--state", s.state, "--as", "lead"}, args...))
-	return out.String(), messages.String(), status
-}
-
-func (s *site) write(name, text string) {
-	s.Helper()
-	s.check(os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o755))
-	s.check(os.WriteFile(filepath.Join(s.dir, name), []byte(text), 0o644))
-}
-
-func (s *site) manifest(name string) *manifest.Manifest {
-	s.Helper()
-	m, err := s.As(name).Manifest(s.Context())
-	s.check(err)
-	return m
-}
 
 // titles returns the names of a manifest's pages, in order.
 func titles(m *manifest.Manifest) string {
@@ -93,34 +34,15 @@ func titles(m *manifest.Manifest) string {
 	return strings.Join(names, ", ")
 }
 
-// events makes a change, and counts by kind the events of the feed across it.
-func (s *site) events(name string, change func()) map[string]int {
-	s.Helper()
-	before := s.manifest(name)
-	f, err := s.As(name).Feed(s.Context(), 0)
-	s.check(err)
-	change()
-	f, err = s.As(name).Feed(s.Context(), f.Watermark)
-	s.check(err)
-	after, err := f.Apply(before)
-	s.check(err)
-	s.same(s.manifest(name).ID, after.ID)
-	kinds := map[string]int{}
-	for _, e := range f.Events {
-		kinds[string(e.Kind)]++
-	}
-	return kinds
-}
-
 // become replaces the workspace's files with one state of the wheel shop.
-func (s *site) become(set string) *site {
-	s.Helper()
-	from := realdata.Dir(s, "cambium/"+set)
+func (w *workspace) become(set string) *workspace {
+	w.Helper()
+	from := realdata.Dir(w, "cambium/"+set)
 	for _, name := range []string{".cambium", "corpus", "planning", "profiles", "grants.yaml"} {
-		s.check(os.RemoveAll(filepath.Join(s.dir, name)))
+		w.ok(os.RemoveAll(w.file(name)))
 	}
-	s.check(errors.Join(os.CopyFS(s.dir, os.DirFS(from)), os.CopyFS(s.dir, os.DirFS("testdata/wheel-shop"))))
-	return s
+	w.ok(errors.Join(os.CopyFS(w.dir, os.DirFS(from)), os.CopyFS(w.dir, os.DirFS("testdata/wheel-shop"))))
+	return w
 }
 
 func TestWheelShop(t *testing.T) {
@@ -133,25 +55,25 @@ func TestWheelShop(t *testing.T) {
 		"b3-open-edited": {}, "b3-tombstone": {}, "planned": {}, "bounded": {},
 	} {
 		t.Run(set, func(t *testing.T) {
-			s := newSite(t, t.TempDir()).become(set).open()
-			lead, mechanic := s.manifest("lead"), s.manifest("mechanic")
-			s.same(want, [2]string{titles(lead), titles(mechanic)})
-			s.same("worked-planning", lead.Profile.ID)
-			s.same(false, lead.Profile.CoversPolicy)
+			w := newWorkspace(t, t.TempDir()).become(set).open()
+			lead, mechanic := w.manifest("lead"), w.manifest("mechanic")
+			w.equal("the pages", want, [2]string{titles(lead), titles(mechanic)})
+			w.equal("the Profile", "worked-planning", lead.Profile.ID)
+			w.equal("it covers the policy", false, lead.Profile.CoversPolicy)
 
 			namesSource := func(o manifest.Object) bool {
 				return strings.Contains(fmt.Sprint(o.Disclosure), "Manufacturer Service Documents")
 			}
-			s.same(want[0] != "", slices.ContainsFunc(lead.Objects, namesSource))
-			s.same(false, slices.ContainsFunc(mechanic.Objects, namesSource))
+			w.equal("the lead sees the source", want[0] != "", slices.ContainsFunc(lead.Objects, namesSource))
+			w.equal("the mechanic sees the source", false, slices.ContainsFunc(mechanic.Objects, namesSource))
 
-			report, err := s.As("lead").Diagnose(t.Context(), "")
-			s.check(err)
+			report, err := w.As("lead").Diagnose(t.Context(), "")
+			w.ok(err)
 			if len(report.Objects)+len(lead.Objects) < 8 {
 				t.Errorf("only %d pages are explained", len(report.Objects))
 			}
 			for _, e := range report.Objects {
-				s.same(set == "bounded", e.Outcome == "unsupported")
+				w.equal("it is unsupported", set == "bounded", e.Outcome == "unsupported")
 			}
 		})
 	}
@@ -160,19 +82,19 @@ func TestWheelShop(t *testing.T) {
 func TestWheelShopFeeds(t *testing.T) {
 	for _, test := range []struct {
 		from, to       string
-		lead, mechanic map[string]int
+		lead, mechanic kinds
 	}{
-		{"planned", "b2-closed", map[string]int{"add": 4}, map[string]int{"add": 3}},
-		{"b2-closed", "b3-open-edited", map[string]int{"invalidate": 4}, map[string]int{"invalidate": 3}},
-		{"b2-closed", "b3-tombstone", map[string]int{"invalidate": 4}, map[string]int{"invalidate": 3}},
-		{"b3-open-edited", "b3-tombstone", map[string]int{}, map[string]int{}},
-		{"b2-closed", "adopted-1.1", map[string]int{"reindex": 1}, map[string]int{"reindex": 1}},
-		{"adopted-1.1", "bounded", map[string]int{"reindex": 1, "invalidate": 4}, map[string]int{"reindex": 1, "invalidate": 3}},
+		{"planned", "b2-closed", kinds{feed.Add: 4}, kinds{feed.Add: 3}},
+		{"b2-closed", "b3-open-edited", kinds{feed.Invalidate: 4}, kinds{feed.Invalidate: 3}},
+		{"b2-closed", "b3-tombstone", kinds{feed.Invalidate: 4}, kinds{feed.Invalidate: 3}},
+		{"b3-open-edited", "b3-tombstone", kinds{}, kinds{}},
+		{"b2-closed", "adopted-1.1", kinds{feed.Reindex: 1}, kinds{feed.Reindex: 1}},
+		{"adopted-1.1", "bounded", kinds{feed.Reindex: 1, feed.Invalidate: 4}, kinds{feed.Reindex: 1, feed.Invalidate: 3}},
 	} {
 		t.Run(test.from+" to "+test.to, func(t *testing.T) {
-			s := newSite(t, t.TempDir()).become(test.from).open()
-			s.same(test.mechanic, s.events("mechanic", func() {
-				s.same(test.lead, s.events("lead", func() { s.become(test.to) }))
+			w := newWorkspace(t, t.TempDir()).become(test.from).open()
+			w.equal("the mechanic's feed", test.mechanic, w.events("mechanic", func() {
+				w.equal("the lead's feed", test.lead, w.events("lead", func() { w.become(test.to) }))
 			}))
 		})
 	}
@@ -180,10 +102,10 @@ func TestWheelShopFeeds(t *testing.T) {
 
 func TestSecondSchemaSetsLackEvidence(t *testing.T) {
 	for set, cause := range map[string]string{"valid": "standards_state.yaml is missing", "terminal-closed": "no receipt vouches"} {
-		s := newSite(t, realdata.Copy(t, "cambium-g2/"+set))
-		s.check(os.CopyFS(filepath.Join(s.dir, "profiles/test-profile"), os.DirFS("testdata/wheel-shop/profiles/worked-planning")))
-		s.write("grants.yaml", shopGrants)
-		if _, message, status := s.run("", "manifest"); status != 3 || !strings.Contains(message, cause) {
+		w := newWorkspace(t, realdata.Copy(t, "cambium-g2/"+set))
+		w.ok(os.CopyFS(w.file("profiles/test-profile"), os.DirFS("testdata/wheel-shop/profiles/worked-planning")))
+		w.write("grants.yaml", shopGrants)
+		if _, message, status := w.run("", "manifest"); status != 3 || !strings.Contains(message, cause) {
 			t.Errorf("%s: status %d, %s", set, status, message)
 		}
 	}
@@ -203,7 +125,7 @@ grants:
 
 // newShop builds a repository under the starter policy. Each page has a batch of
 // its own, in this order, and hubs depends on the note.
-func newShop(t *testing.T, layout cambiumtest.Layout) (*site, *cambiumtest.Repo) {
+func newShop(t *testing.T, layout cambiumtest.Layout) (*workspace, *cambiumtest.Repo) {
 	r := cambiumtest.New(t, layout)
 	r.Files["grants.yaml"] = shopGrants
 	r.Draft(note, "# Maker\n\nGrease every wheel.\n")
@@ -212,26 +134,24 @@ func newShop(t *testing.T, layout cambiumtest.Layout) (*site, *cambiumtest.Repo)
 	for _, page := range []string{note, hubs, rims} {
 		r.Review(page)
 	}
-	s := newSite(t, r.Write(filepath.Join(t.TempDir(), "shop")))
-	if _, message, status := s.run("", "init"); status != 0 || !strings.Contains(message, "must review it, and adopt") {
+	w := newWorkspace(t, r.Write(filepath.Join(t.TempDir(), "shop")))
+	if _, message, status := w.run("", "init"); status != 0 || !strings.Contains(message, "must review it, and adopt") {
 		t.Fatalf("init gives status %d: %s", status, message)
 	}
 	for _, name := range []string{"/retrieval.yaml", "/eligibility.rego"} {
-		data, err := os.ReadFile(filepath.Join(s.dir, cambiumtest.ProfileDir+name))
-		s.check(err)
-		r.Files[cambiumtest.ProfileDir+name] = string(data)
+		r.Files[cambiumtest.ProfileDir+name] = w.read(cambiumtest.ProfileDir + name)
 	}
-	r.Write(s.dir) // which adopts the policy
-	return s, r
+	r.Write(w.dir) // which adopts the policy
+	return w, r
 }
 
 func TestCambiumInvalidations(t *testing.T) {
 	type repo = *cambiumtest.Repo
-	both, adopted := map[string]int{"invalidate": 2}, map[string]int{"invalidate": 2, "reindex": 1}
+	both, adopted := kinds{feed.Invalidate: 2}, kinds{feed.Invalidate: 2, feed.Reindex: 1}
 	for _, test := range []struct {
 		name   string
 		change func(repo)
-		want   map[string]int
+		want   kinds
 	}{
 		{"unaccepted edit", func(r repo) { r.Files[note] += "More.\n" }, both},
 		{"accepted change", func(r repo) { r.AcceptChange(note, "# New\n") }, both},
@@ -244,21 +164,22 @@ func TestCambiumInvalidations(t *testing.T) {
 	} {
 		for _, layout := range cambiumtest.Layouts {
 			t.Run(test.name+", "+layout.String(), func(t *testing.T) {
-				s, r := newShop(t, layout)
-				before := s.open().manifest("lead")
-				s.same("Maker, hubs, rims", titles(before))
-				s.same(true, before.Standards.Adopted && before.Profile.CoversPolicy)
-				s.same(test.want, s.events("lead", func() { test.change(r); r.Write(s.dir) }))
-				s.same("rims", titles(s.manifest("lead")))
+				w, r := newShop(t, layout)
+				w = w.open()
+				before := w.manifest("lead")
+				w.equal("the pages before", "Maker, hubs, rims", titles(before))
+				w.equal("the policy is adopted", true, before.Standards.Adopted && before.Profile.CoversPolicy)
+				w.equal("the feed", test.want, w.events("lead", func() { test.change(r); r.Write(w.dir) }))
+				w.equal("the pages after", "rims", titles(w.manifest("lead")))
 			})
 		}
 	}
 }
 
 func TestCambiumRefusalRemovesNothing(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[2])
-	_, err := s.open().Sync(t.Context())
-	s.check(err)
+	w, r := newShop(t, cambiumtest.Layouts[2])
+	w = w.open()
+	w.sync()
 	damage := maps.Clone(cambiumtest.Markers)
 	damage[cambiumtest.QueueFile], damage[".cambium/receipts/torn.jsonl"] = "schema_version: 3\n", "{"
 	for name, text := range damage {
@@ -266,25 +187,25 @@ func TestCambiumRefusalRemovesNothing(t *testing.T) {
 		if _, marker := cambiumtest.Markers[name]; marker {
 			want = envelope.MidWrite
 		}
-		s.same(map[string]int{}, s.events("mechanic", func() {
-			s.write(name, text)
-			_, syncErr := s.Sync(t.Context())
-			results, searchErr := s.As("mechanic").Search(t.Context(), "wheel", 5)
+		w.equal("the feed", kinds{}, w.events("mechanic", func() {
+			w.write(name, text)
+			_, syncErr := w.Sync(t.Context())
+			results, searchErr := w.As("mechanic").Search(t.Context(), "wheel", 5)
 			for _, err := range []error{syncErr, searchErr} {
 				if got, ok := errors.AsType[*retrieve.UnsupportedError](err); !ok || got.Reason != want || strings.Contains(err.Error(), "hidden") {
 					t.Errorf("%s gives %v; want %s", name, err, want)
 				}
 			}
-			if _, _, status := s.run("", "manifest"); status != 3 || len(results.Passages) > 0 {
+			if _, _, status := w.run("", "manifest"); status != 3 || len(results.Passages) > 0 {
 				t.Errorf("%s gives status %d, and %d passages", name, status, len(results.Passages))
 			}
 			if top, _, _ := strings.Cut(name, "/"); strings.HasPrefix(top, ".") {
 				name = top
 			}
-			s.check(os.RemoveAll(filepath.Join(s.dir, name)))
-			r.Write(s.dir)
+			w.ok(os.RemoveAll(w.file(name)))
+			r.Write(w.dir)
 		}))
-		results, err := s.As("mechanic").Search(t.Context(), "wheel", 5)
+		results, err := w.As("mechanic").Search(t.Context(), "wheel", 5)
 		if err != nil || len(results.Passages) != 2 || results.Status != envelope.Current {
 			t.Fatalf("after %s: %+v, %v", name, results.Currency, err)
 		}
@@ -292,23 +213,23 @@ func TestCambiumRefusalRemovesNothing(t *testing.T) {
 }
 
 func TestCambiumPolicyMayNotReadCopies(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[0])
+	w, r := newShop(t, cambiumtest.Layouts[0])
 	const policy = cambiumtest.ProfileDir + "/retrieval.yaml"
-	s.write(policy, strings.Replace(r.Files[policy], "ledger.authoring_status", "frontmatter.authoring_status", 1))
-	_, message, status := s.run("", "manifest")
+	w.write(policy, strings.Replace(r.Files[policy], "ledger.authoring_status", "frontmatter.authoring_status", 1))
+	_, message, status := w.run("", "manifest")
 	if status != 2 || !strings.Contains(message, policy+":") || !strings.Contains(message, "use ledger.authoring_status") {
 		t.Errorf("status %d: %s", status, message)
 	}
 }
 
 func TestCambiumReferences(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[0])
-	s.open()
-	resolves := func() bool { return strings.Contains(titles(s.manifest("lead")), "hubs") }
+	w, r := newShop(t, cambiumtest.Layouts[0])
+	w = w.open()
+	resolves := func() bool { return strings.Contains(titles(w.manifest("lead")), "hubs") }
 	cite := func(reference string) {
 		r.Draft(hubs, "---\nevidence_sources:\n  - "+reference+"\n---\n# Hubs\n")
 		r.Review(hubs)
-		r.Write(s.dir)
+		r.Write(w.dir)
 	}
 	for reference, want := range map[string]bool{
 		"source notes/Maker.md": true, "./source notes/Maker": true, "Maker": false, "../source notes/Maker": false, "/source notes/Maker": false,
@@ -320,103 +241,101 @@ func TestCambiumReferences(t *testing.T) {
 	}
 
 	cite("[[Maker]]")
-	s.write(".obsidian/Maker.md", "")
-	s.same(true, resolves())
-	s.write("kernel/deep/Maker.md", "") // out of scope
-	s.same(false, resolves())
-	s.check(os.Remove(filepath.Join(s.dir, "kernel/deep/Maker.md")))
-	s.same(true, resolves())
-	s.write("kernel/deep/Maker.md", "")
+	w.write(".obsidian/Maker.md", "")
+	w.equal("it resolves beside a dot folder's", true, resolves())
+	w.write("kernel/deep/Maker.md", "") // out of scope
+	w.equal("it resolves beside a namesake", false, resolves())
+	w.ok(os.Remove(w.file("kernel/deep/Maker.md")))
+	w.equal("it resolves alone again", true, resolves())
+	w.write("kernel/deep/Maker.md", "")
 	cite("[[source notes/Maker]]")
-	s.same(true, resolves())
+	w.equal("it resolves by its path", true, resolves())
 	cite("[[kernel/deep/Maker]]")
-	s.same(false, resolves())
+	w.equal("it resolves out of scope", false, resolves())
 }
 
 func TestCambiumHiddenRowsChangeNothing(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[2])
-	_, err := s.open().Sync(t.Context())
-	s.check(err)
+	w, r := newShop(t, cambiumtest.Layouts[2])
+	w = w.open()
+	w.sync()
 	seen := func(name string) string {
-		results, err := s.As(name).Search(t.Context(), "wheel", 5)
-		s.check(err)
-		feed, err := s.As(name).Feed(t.Context(), 0)
-		s.check(err)
-		data, err := json.Marshal([]any{s.manifest(name), feed, results}, json.Deterministic(true))
-		s.check(err)
+		results, all := w.search(name, "wheel", 5), w.feed(name, 0)
+		data, err := json.Marshal([]any{w.manifest(name), all, results}, json.Deterministic(true))
+		w.ok(err)
 		return string(data)
 	}
 	lead, mechanic := seen("lead"), seen("mechanic")
 	r.Draft(secret, "# A secret wheel\n")
 	r.Review(secret)
-	r.Write(s.dir)
+	r.Write(w.dir)
 	if seen("lead") == lead {
 		t.Error("the new page makes no difference to one who may read it")
 	}
-	s.same(mechanic, seen("mechanic"))
+	w.equal("after a hidden page is added", mechanic, seen("mechanic"))
 	r.MarkForReview(secret)
 	delete(r.Receipts, r.ReviewOf(secret))
-	r.Write(s.dir)
-	s.same(mechanic, seen("mechanic"))
+	r.Write(w.dir)
+	w.equal("after it is withdrawn", mechanic, seen("mechanic"))
 }
 
 // An edit through another name for a state file raises no event in its folder.
 func TestCambiumHardLinkedState(t *testing.T) {
-	s, _ := newShop(t, cambiumtest.Layouts[0])
+	w, _ := newShop(t, cambiumtest.Layouts[0])
 	alias := filepath.Join(t.TempDir(), "ledger")
-	s.check(os.Link(filepath.Join(s.dir, cambiumtest.LedgerFile), alias))
-	s.same("Maker, hubs, rims", titles(s.open().manifest("lead")))
-	s.check(os.WriteFile(alias, nil, 0o644))
-	if _, err := s.As("lead").Manifest(t.Context()); !errors.As(err, new(*retrieve.UnsupportedError)) {
+	w.ok(os.Link(w.file(cambiumtest.LedgerFile), alias))
+	w = w.open()
+	w.equal("the pages", "Maker, hubs, rims", titles(w.manifest("lead")))
+	w.ok(os.WriteFile(alias, nil, 0o644))
+	if _, err := w.As("lead").Manifest(t.Context()); !errors.As(err, new(*retrieve.UnsupportedError)) {
 		t.Errorf("an emptied ledger gives %v", err)
 	}
 }
 
 // A new process starts from the cache, and must still see every change.
 func TestCambiumAcrossProcesses(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[0])
+	w, r := newShop(t, cambiumtest.Layouts[0])
 	listed := func() string {
-		out, message, status := s.run("", "manifest")
+		out, message, status := w.run("", "manifest")
 		if status != 0 {
 			t.Fatal(message)
 		}
 		m, err := manifest.Decode([]byte(out))
-		s.check(err)
+		w.ok(err)
 		return titles(m)
 	}
-	s.same("Maker, hubs, rims", listed())
-	s.write(rims, "# Edited\n") // with the state unchanged, so that it is loaded late
-	s.same("Maker, hubs", listed())
+	w.equal("at first", "Maker, hubs, rims", listed())
+	w.write(rims, "# Edited\n") // with the state unchanged, so that it is loaded late
+	w.equal("after an edit", "Maker, hubs", listed())
 	r.Correct(r.ReviewOf(hubs))
-	r.Write(s.dir)
-	s.same("Maker, rims", listed())
+	r.Write(w.dir)
+	w.equal("after a correction", "Maker, rims", listed())
 }
 
 func TestNoAuthorityFlowsBack(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[2])
+	w, r := newShop(t, cambiumtest.Layouts[2])
 	r.Draft(secret, "# Its receipt vouches for something else\n")
 	r.Review(secret)
 	r.Receipts[r.ReviewOf(secret)]["task_id"] = cambiumtest.Private
-	gittest.Commit(t, r.Write(s.dir))
-	s.write(rims, r.Files[rims]) // Git's index is now due a refresh
-	before := gittest.Snapshot(t, s.dir)
+	gittest.Commit(t, r.Write(w.dir))
+	w.write(rims, r.Files[rims]) // Git's index is now due a refresh
+	before := gittest.Snapshot(t, w.dir)
 
 	var outputs []string
-	found, _, _ := s.run("", "search", "--sync", "--json", "wheel")
+	found, _, _ := w.run("", "search", "--sync", "--json", "wheel")
 	for _, command := range []string{
 		"init", "sync", "search wheel", "status", "manifest", "manifest --rev HEAD", "feed", "diagnose", "diagnose " + hubs,
-		"diagnose --rev HEAD --as-of 2030-01-01", "record export", "record anchor", "token", "quote wheel -", "verify -", "verify --rev HEAD -", "key", "preview --new-policy " + filepath.Join(s.dir, cambiumtest.ProfileDir, "retrieval.yaml"),
+		"diagnose --rev HEAD --as-of 2030-01-01", "record export", "record anchor", "token", "quote wheel -", "verify -", "verify --rev HEAD -", "key", "preview --new-policy " + filepath.Join(w.dir, cambiumtest.ProfileDir, "retrieval.yaml"),
 	} {
 		for _, format := range []string{"--json=false", "--json"} {
-			out, message, status := s.run(found, append(strings.Fields(command), format)...)
+			out, message, status := w.run(found, append(strings.Fields(command), format)...)
 			if outputs = append(outputs, out, message); status != 0 {
 				t.Errorf("%s gives status %d: %s", command, status, message)
 			}
 		}
 	}
-	s.same(before, gittest.Snapshot(t, s.dir))
+	w.equal("the workspace", before, gittest.Snapshot(t, w.dir))
 
-	s.check(filepath.WalkDir(s.state, func(name string, entry fs.DirEntry, err error) error {
+	w.ok(filepath.WalkDir(w.opts.State, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			var data []byte
 			data, err = os.ReadFile(name)
@@ -425,8 +344,8 @@ func TestNoAuthorityFlowsBack(t *testing.T) {
 		return err
 	}))
 	all := strings.Join(outputs, "\n")
-	s.same(true, strings.Contains(all, r.ReviewOf(secret)))
-	s.same(false, strings.Contains(all, cambiumtest.Private))
+	w.equal("the receipt is named", true, strings.Contains(all, r.ReviewOf(secret)))
+	w.equal("its contents are shown", false, strings.Contains(all, cambiumtest.Private))
 
 	// No object at any depth, inside a signed payload either, can pass for a receipt.
 	keys := map[string]bool{}

@@ -42,10 +42,10 @@ func TestSixMonthsOfEIPs(t *testing.T) {
 	w.equal("objects", []int{151, 29}, []int{len(w.paths("editor")), len(w.paths("reader"))})
 	w.equal("after the first sync", envelope.Current, w.search("editor", query, 50).Status)
 
-	var reader map[feed.Kind]int
+	var reader kinds
 	editor := w.events("editor", func() { reader = w.events("reader", func() { w.swapEIPs("2026-08") }) })
-	w.equal("the editor's feed", map[feed.Kind]int{feed.Add: 29, feed.Replace: 10}, editor)
-	w.equal("the reader's feed", map[feed.Kind]int{feed.Replace: 1}, reader)
+	w.equal("the editor's feed", kinds{feed.Add: 29, feed.Replace: 10}, editor)
+	w.equal("the reader's feed", kinds{feed.Replace: 1}, reader)
 	w.equal("objects", []int{180, 29}, []int{len(w.paths("editor")), len(w.paths("reader"))})
 	stale := w.search("editor", query, 50)
 	w.equal("after the swap", []any{envelope.Stale, 50}, []any{stale.Status, len(stale.Passages)})

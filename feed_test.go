@@ -16,7 +16,6 @@ import (
 
 // Spec: FEED-2.
 func TestEachKindOfEvent(t *testing.T) {
-	type kinds = map[feed.Kind]int
 	deny := func(w *workspace) { w.edit("grants.yaml", "[user:carl]", "[user:bob]") }
 	for name, c := range map[string]struct {
 		change func(w *workspace)

@@ -16,69 +16,71 @@ import (
 )
 
 // newCheckout returns the handbook as a subfolder of a repository, and its commit.
-func newCheckout(t *testing.T) (*site, string) {
+func newCheckout(t *testing.T) (*workspace, string) {
 	root := t.TempDir()
-	s := newSite(t, filepath.Join(root, "docs"))
-	s.check(os.CopyFS(s.dir, os.DirFS("fixtures/handbook")))
-	return s, gittest.Commit(t, root)
+	w := newWorkspace(t, filepath.Join(root, "docs"))
+	w.ok(os.CopyFS(w.dir, os.DirFS("fixtures/handbook")))
+	return w, gittest.Commit(t, root)
 }
 
-func (s *site) at(name string, when retrieve.When) *retrieve.Snapshot {
-	s.Helper()
-	snapshot, err := s.As(name).At(s.Context(), when)
-	s.check(err)
-	s.Cleanup(func() { s.check(snapshot.Close()) })
+func (w *workspace) at(name string, when retrieve.When) *retrieve.Snapshot {
+	w.Helper()
+	snapshot, err := w.As(name).At(w.Context(), when)
+	w.ok(err)
+	w.Cleanup(func() { w.ok(snapshot.Close()) })
 	return snapshot
 }
 
-func (s *site) encode(m *manifest.Manifest) string {
+func (w *workspace) encode(m *manifest.Manifest) string {
 	data, err := m.Encode()
-	s.check(err)
+	w.ok(err)
 	return string(data)
 }
 
 func TestRevisionEqualsFolder(t *testing.T) {
-	s, commit := newCheckout(t)
-	plain := newSite(t, t.TempDir())
-	plain.check(os.CopyFS(plain.dir, os.DirFS(s.dir)))
+	w, commit := newCheckout(t)
+	plain := newWorkspace(t, t.TempDir())
+	plain.ok(os.CopyFS(plain.dir, os.DirFS(w.dir)))
 	want := plain.encode(plain.open().manifest("bob"))
-	s.same(want, s.encode(s.open().manifest("bob")))
+	w = w.open()
+	w.equal("the checkout's manifest", want, w.encode(w.manifest("bob")))
 
-	s.check(os.RemoveAll(filepath.Join(s.dir, "hr")))
-	s.same(4, len(s.manifest("bob").Objects))
-	s.same(want, s.encode(s.at("bob", retrieve.When{Rev: commit}).Manifest()))
-	out, _, _ := s.run("", "manifest", "--as", "bob", "--rev", commit[:10])
-	s.same(strings.TrimSpace(want), strings.TrimSpace(out))
+	w.ok(os.RemoveAll(w.file("hr")))
+	w.equal("the pages left", 4, len(w.manifest("bob").Objects))
+	w.equal("the commit's manifest", want, w.encode(w.at("bob", retrieve.When{Rev: commit}).Manifest()))
+	out, _, _ := w.run("", "manifest", "--as", "bob", "--rev", commit[:10])
+	w.equal("the command's", strings.TrimSpace(want), strings.TrimSpace(out))
 }
 
 func TestRevisionOfACambiumRepository(t *testing.T) {
-	s, r := newShop(t, cambiumtest.Layouts[0])
-	want := s.encode(s.open().manifest("lead"))
-	reviewed := gittest.Commit(t, s.dir)
+	w, r := newShop(t, cambiumtest.Layouts[0])
+	w = w.open()
+	want := w.encode(w.manifest("lead"))
+	reviewed := gittest.Commit(t, w.dir)
 	r.AcceptChange(note, "# New\n")
-	gittest.Commit(t, r.Write(s.dir))
-	s.write(".cambium/tmp/state-writer.lock/owner.json", "{}") // the checkout's lock is not the commit's
+	gittest.Commit(t, r.Write(w.dir))
+	w.write(".cambium/tmp/state-writer.lock/owner.json", "{}") // the checkout's lock is not the commit's
 
-	s.same(want, s.encode(s.at("lead", retrieve.When{Rev: reviewed}).Manifest()))
-	s.same("rims", titles(s.at("lead", retrieve.When{Rev: "HEAD"}).Manifest()))
-	if out, _, status := s.run("", "diagnose", "--rev", "HEAD", note); status != 0 || !strings.Contains(out, "review-invalidated") {
+	w.equal("the reviewed commit's manifest", want, w.encode(w.at("lead", retrieve.When{Rev: reviewed}).Manifest()))
+	w.equal("the pages at HEAD", "rims", titles(w.at("lead", retrieve.When{Rev: "HEAD"}).Manifest()))
+	if out, _, status := w.run("", "diagnose", "--rev", "HEAD", note); status != 0 || !strings.Contains(out, "review-invalidated") {
 		t.Errorf("status %d: %s", status, out)
 	}
 }
 
 func TestCitationHeldAtItsRevision(t *testing.T) {
-	s, commit := newCheckout(t)
-	found, message, _ := s.run("", "search", "--as", "alice", "--sync", "--json", "-k", "1", "parental leave")
+	w, commit := newCheckout(t)
+	found, message, _ := w.run("", "search", "--as", "alice", "--sync", "--json", "-k", "1", "parental leave")
 	if !strings.Contains(found, "handbook/parental-leave.md") {
 		t.Fatal(found, message)
 	}
-	s.check(os.Remove(filepath.Join(s.dir, "handbook/parental-leave.md")))
-	gittest.Commit(t, filepath.Dir(s.dir))
-	before, _, _ := s.run("", "feed", "--as", "alice")
+	w.ok(os.Remove(w.file("handbook/parental-leave.md")))
+	gittest.Commit(t, filepath.Dir(w.dir))
+	before, _, _ := w.run("", "feed", "--as", "alice")
 
 	verify := func(want string, wantStatus int, args ...string) {
 		t.Helper()
-		out, message, status := s.run(found, append([]string{"verify", "--as", "alice", "-"}, args...)...)
+		out, message, status := w.run(found, append([]string{"verify", "--as", "alice", "-"}, args...)...)
 		if !strings.Contains(strings.ReplaceAll(out, " ", "-"), want) || status != wantStatus {
 			t.Errorf("verify %q gives status %d: %s%s", args, status, out, message)
 		}
@@ -86,60 +88,60 @@ func TestCitationHeldAtItsRevision(t *testing.T) {
 	verify("stale", 1)
 	verify("stale", 1, "--rev", "HEAD")
 	verify("held-then", 0, "--rev", commit)
-	after, _, _ := s.run("", "feed", "--as", "alice")
-	s.same(before, after)
+	after, _, _ := w.run("", "feed", "--as", "alice")
+	w.equal("the feed", before, after)
 
 	// Grants are read live, whatever the commit holds.
-	s.write("grants.yaml", "schema: cambium-grants/v1\ntenant: acme\nprincipals: {alice: []}\ngrants: []\n")
+	w.write("grants.yaml", "schema: cambium-grants/v1\ntenant: acme\nprincipals: {alice: []}\ngrants: []\n")
 	verify("withheld", 1, "--rev", commit)
 }
 
 func TestAsOfSetsThePolicysDate(t *testing.T) {
-	s, commit := newCheckout(t)
+	w, commit := newCheckout(t)
 	const lapsed = "travel-2019"
 	then := time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC)
-	s.same(false, strings.Contains(titles(s.open().manifest("alice")), lapsed))
-	s.same(true, strings.Contains(titles(s.at("alice", retrieve.When{AsOf: then}).Manifest()), lapsed))
-	out, _, _ := s.run("", "manifest", "--as", "alice", "--rev", commit, "--as-of", "2019-01-01")
-	s.same(true, strings.Contains(out, lapsed))
-	s.same(false, strings.Contains(titles(s.manifest("alice")), lapsed))
+	w = w.open()
+	w.equal("listed now", false, strings.Contains(titles(w.manifest("alice")), lapsed))
+	w.equal("listed then", true, strings.Contains(titles(w.at("alice", retrieve.When{AsOf: then}).Manifest()), lapsed))
+	out, _, _ := w.run("", "manifest", "--as", "alice", "--rev", commit, "--as-of", "2019-01-01")
+	w.equal("listed then by the command", true, strings.Contains(out, lapsed))
+	w.equal("listed afterwards", false, strings.Contains(titles(w.manifest("alice")), lapsed))
 }
 
 func TestRecordBindsTheWholeCorpus(t *testing.T) {
-	s, commit := newCheckout(t)
+	w, commit := newCheckout(t)
 	recorded := func() (last attest.Corpus) {
-		_, err := s.Sync(t.Context())
-		s.check(err)
-		lines, _, _ := s.run("", "record", "export")
-		for entry, err := range attest.ReadRecord(strings.NewReader(lines), nil, s.PublicKey()) {
-			s.check(err)
+		w.sync()
+		lines, _, _ := w.run("", "record", "export")
+		for entry, err := range attest.ReadRecord(strings.NewReader(lines), nil, w.PublicKey()) {
+			w.ok(err)
 			last = entry.Corpus
 		}
 		return last
 	}
-	s.open()
+	w = w.open()
 	clean := recorded()
-	s.same([]string{commit, gittest.Run(t, s.dir, "rev-parse", "HEAD:./")}, []string{clean.Commit, clean.Tree})
+	w.equal("the commit and tree", []string{commit, gittest.Run(t, w.dir, "rev-parse", "HEAD:./")}, []string{clean.Commit, clean.Tree})
 
-	s.write("handbook/new.md", "# No rule admits this page\n")
+	w.write("handbook/new.md", "# No rule admits this page\n")
 	dirty := recorded()
 	if dirty.Commit != "" || dirty.Tree != "" || dirty.Files.IsZero() || dirty.Files == clean.Files {
 		t.Errorf("a dirty checkout is recorded as %+v", dirty)
 	}
-	commit = gittest.Commit(t, filepath.Dir(s.dir))
+	commit = gittest.Commit(t, filepath.Dir(w.dir))
 	committed := recorded()
-	s.same([]any{commit, dirty.Files}, []any{committed.Commit, committed.Files})
+	w.equal("the commit and files", []any{commit, dirty.Files}, []any{committed.Commit, committed.Files})
 
-	s.check(os.RemoveAll(filepath.Join(filepath.Dir(s.dir), ".git")))
-	s.same(dirty, recorded())
+	w.ok(os.RemoveAll(filepath.Join(filepath.Dir(w.dir), ".git")))
+	w.equal("without Git", dirty, recorded())
 }
 
 func TestUnknownRevision(t *testing.T) {
-	s, _ := newCheckout(t)
-	if _, err := s.open().As("alice").At(t.Context(), retrieve.When{Rev: "no-such"}); !errors.As(err, new(*retrieve.InputError)) {
+	w, _ := newCheckout(t)
+	if _, err := w.open().As("alice").At(t.Context(), retrieve.When{Rev: "no-such"}); !errors.As(err, new(*retrieve.InputError)) {
 		t.Errorf("got %v", err)
 	}
-	if _, message, status := s.run("", "manifest", "--as", "alice", "--rev=--all"); status != 2 || !strings.Contains(message, "no such commit") {
+	if _, message, status := w.run("", "manifest", "--as", "alice", "--rev=--all"); status != 2 || !strings.Contains(message, "no such commit") {
 		t.Errorf("status %d: %s", status, message)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/feed"
 	"github.com/cambium-retrieve/retrieve/fixtures"
+	"github.com/cambium-retrieve/retrieve/internal/cli"
 	"github.com/cambium-retrieve/retrieve/manifest"
 	"github.com/cambium-retrieve/retrieve/reference/lexical"
 )
@@ -59,6 +60,14 @@ func (w *workspace) open() *workspace {
 	w.ok(err)
 	w.Cleanup(func() { w.ok(opened.Close()) })
 	return &opened
+}
+
+// run runs the command on w, as lead unless args name another principal.
+func (w *workspace) run(stdin string, args ...string) (stdout, stderr string, status int) {
+	var out, messages strings.Builder
+	env := cli.Env{Stdin: strings.NewReader(stdin), Stdout: &out, Stderr: &messages, Now: w.opts.Now}
+	status = cli.Run(w.Context(), env, append([]string{"-C", w.dir, "--state", w.opts.State, "--as", "lead"}, args...))
+	return out.String(), messages.String(), status
 }
 
 func (w *workspace) ok(err error) {
@@ -149,9 +158,12 @@ func (w *workspace) feed(name string, since int) *feed.Feed {
 	return f
 }
 
+// kinds counts events by kind.
+type kinds = map[feed.Kind]int
+
 // events counts the feed's events across a change, and checks that they lead
 // from the manifest before it to the one after.
-func (w *workspace) events(name string, change func()) map[feed.Kind]int {
+func (w *workspace) events(name string, change func()) kinds {
 	w.Helper()
 	before, since := w.manifest(name), w.status(name).Watermark
 	change()
@@ -159,11 +171,11 @@ func (w *workspace) events(name string, change func()) map[feed.Kind]int {
 	after, err := f.Apply(before)
 	w.ok(err)
 	w.equal("the feed's result", w.manifest(name), after)
-	kinds := map[feed.Kind]int{}
+	counts := kinds{}
 	for _, e := range f.Events {
-		kinds[e.Kind]++
+		counts[e.Kind]++
 	}
-	return kinds
+	return counts
 }
 
 func (w *workspace) status(name string) retrieve.Status {

@@ -69,7 +69,7 @@ func Run(ctx context.Context, env Env, args []string) int {
 		err = errors.Join(err, c.Close())
 	}
 	if err != nil && !parsed {
-		err = &retrieve.InputError{Problem: err.Error(), Remedy: fmt.Sprintf(`see "%s --help"`, cmd.CommandPath())}
+		err = usageError(cmd, err)
 	}
 	return a.report(cmd, err)
 }
@@ -89,6 +89,7 @@ Exit status: 0 done, 1 a check failed, 2 bad usage or input, 3 unsupported.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
+	useFlagTable(root)
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)

@@ -51,9 +51,9 @@ your OIDC provider. Any address but loopback needs TLS.`,
 	f.StringSliceVar(&flags.hosts, "allow-host", nil, "also answer to this host `name`, as a proxy may send; may be repeated")
 	f.StringSliceVar(&flags.origins, "allow-origin", nil, "let browser pages of this `origin` call; may be repeated")
 	f.StringVar(&flags.oidc.Issuer, "oidc-issuer", "", "also accept tokens from the OIDC provider at this `URL`")
-	f.StringVar(&flags.oidc.Audience, "oidc-audience", "", "the `audience` that those tokens must have")
-	f.StringVar(&flags.oidc.NameClaim, "oidc-name-claim", "sub", "the `claim` that names the principal")
-	f.StringVar(&flags.oidc.GroupsClaim, "oidc-groups-claim", "groups", "the `claim` that lists their groups; empty to take none")
+	f.StringVar(&flags.oidc.Audience, "oidc-audience", "", "the `audience` that an OIDC token must have")
+	f.StringVar(&flags.oidc.NameClaim, "oidc-name-claim", "sub", "the OIDC `claim` that names the principal")
+	f.StringVar(&flags.oidc.GroupsClaim, "oidc-groups-claim", "groups", "the OIDC `claim` that lists the principal's groups; empty to take none")
 	return cmd
 }
 

@@ -72,7 +72,7 @@ before it to search by words too. Then name an embedder.
 Like --index, each flag below has a variable, which the flag overrides. Keys have
 no flag: set ` + qdrantKeyVariable + ` and ` + embedderKeyVariable + `.
 
-` + f.FlagUsages(),
+` + flagTable(f),
 	})
 	f.VisitAll(func(flag *pflag.Flag) { flag.Hidden = true })
 	root.PersistentFlags().AddFlagSet(f)

@@ -52,6 +52,10 @@ func (w *workspaceFlags) principal() (string, error) {
 	return u.Username[strings.LastIndexByte(u.Username, '\\')+1:], nil // less any Windows domain
 }
 
+func (w *workspaceFlags) grantsFile() string {
+	return cmp.Or(w.grants, filepath.Join(w.dir, "grants.yaml"))
+}
+
 // options returns what the flags ask for, as suits a command that runs once.
 func (a *app) options() (retrieve.Options, error) {
 	opts := retrieve.Options{State: a.state, Now: a.Now, NoWatch: true, Progress: a.progress("indexing")}
@@ -87,7 +91,7 @@ func (a *app) options() (retrieve.Options, error) {
 // openHost returns the Host that the flags name. The run closes it.
 func (a *app) openHost() (host.Host, error) {
 	if a.host == "" {
-		return host.NewFile(cmp.Or(a.grants, filepath.Join(a.dir, "grants.yaml"))), nil
+		return host.NewFile(a.grantsFile()), nil
 	}
 	if a.grants != "" {
 		return nil, &retrieve.InputError{Problem: "--host and --grants both say who may read what", Remedy: "give one of them"}

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -47,7 +49,7 @@ The exit status is 0 only if all pass, and each file has at least one.`,
 	f.Lookup("as-of").Usage = "the `date` that the policy sees (default: today or, with --rev, each envelope's own)"
 	f.BoolVar(&v.offline, "offline", false, "check authenticity alone, with no workspace")
 	f.BoolVar(&v.atIssue, "at-issue", false, "also check that each held when it was issued, by the state folder's record")
-	f.StringVar(&v.record, "operator-record", "", "the same, by the exported record in this `file`")
+	f.StringVar(&v.record, "operator-record", "", "like --at-issue, by the exported record in this `file`")
 	f.StringVar(&v.format, "format", "", "the report's `format`: "+strings.Join(report.Formats, ", ")+" (default: text)")
 	f.BoolVar(&v.selectors, "selectors", false, "write JSON, with W3C Web Annotation selectors for the citations that hold")
 	return cmd
@@ -123,6 +125,13 @@ func (a *app) auditOptions(ctx context.Context, v verifyFlags) (opts retrieve.Au
 	opts.Workspace, opts.State, opts.Now, opts.Locate = a.dir, a.state, a.Now, v.selectors || v.format == "html"
 	if opts.Workspace == "" { // which must not pass for --offline
 		opts.Workspace = "."
+	}
+	// Left to the Host, this would tell an auditor to run init.
+	if _, err := os.Stat(a.grantsFile()); a.host == "" && errors.Is(err, fs.ErrNotExist) {
+		return opts, &retrieve.InputError{
+			File: a.grantsFile(), Problem: "there is no grants file",
+			Remedy: "name the workspace with -C or its grants with --grants, or check authenticity alone with --offline",
+		}
 	}
 	if opts.Principal.Name, err = a.principal(); err != nil {
 		return opts, err

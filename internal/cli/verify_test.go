@@ -218,6 +218,7 @@ func TestAnAuditorNeedsNoState(t *testing.T) {
 	o.has(then, "1 held-then")
 	o.lacks(then, "current")
 	o.has(o.run(2, "verify -C clone sixteen"), "no key to trust", "--key")
+	o.has(o.run(2, "verify --key key.pem sixteen"), "no grants file", "-C", "--offline")
 	o.has(o.run(2, "verify --offline sixteen"), "no key to trust", "--key")
 	o.has(o.run(2, "record export -C clone"), "no state folder")
 	if _, err := os.Stat("state"); err == nil {

@@ -76,7 +76,7 @@ func Load(ctx context.Context, t tree.Tree, dir string, check func(from string) 
 	file := path.Join(dir, File)
 	data, err := p.read(t, file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, &problem.Input{File: file, Problem: "there is no retrieval policy", Remedy: `run "cambium-retrieve init" to write one`}
+		return nil, &problem.Input{File: file, Problem: "there is no retrieval policy", Remedy: `run "cambium-retrieve init" to write one, or name the workspace's root with -C`}
 	} else if err != nil {
 		return nil, &problem.Input{File: file, Problem: unreadable(err), Remedy: "make it a readable file of at most 1 MiB"}
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ facts, their owners and its rule.`,
 			if err != nil {
 				return err
 			}
-			report := s.Diagnose(strings.Join(args, ""))
+			report := s.Diagnose(a.fromRoot(strings.Join(args, "")))
 			if a.json {
 				return a.writeJSON(report)
 			}
@@ -43,6 +44,15 @@ facts, their owners and its rule.`,
 	}
 	past.register(cmd)
 	return cmd
+}
+
+// fromRoot returns an absolute path as a path from the workspace's root.
+func (w *workspaceFlags) fromRoot(page string) string {
+	root, _ := filepath.Abs(w.dir) // on failure it is "", which Rel refuses
+	if rel, err := filepath.Rel(root, page); err == nil && filepath.IsAbs(page) {
+		return rel
+	}
+	return page
 }
 
 func printDiagnosis(w io.Writer, report diagnosis.Report, inFull bool) {
@@ -61,6 +71,10 @@ func printDiagnosis(w io.Writer, report diagnosis.Report, inFull bool) {
 	}
 	if len(report.Objects)+len(report.Aggregates) == 0 {
 		fmt.Fprintln(w, "Nothing to report to this principal.")
+		if inFull { // the same words for every cause, since a hidden page must look absent
+			fmt.Fprintln(w, "  PATH must name one page from the workspace's root, in the policy's scope,")
+			fmt.Fprintln(w, "  on which the policy and the grants allow them object diagnostics.")
+		}
 	}
 }
 

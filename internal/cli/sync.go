@@ -93,7 +93,7 @@ func (a *app) progress(doing string) func(done, total int) {
 		}
 		if done == 0 {
 			bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(a.Stderr), progressbar.OptionSetDescription(doing),
-				progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
+				progressbar.OptionShowCount(), progressbar.OptionSetWidth(30), progressbar.OptionSetRenderBlankState(true), progressbar.OptionClearOnFinish())
 		}
 		_ = bar.Set(done)
 	}

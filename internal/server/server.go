@@ -75,7 +75,11 @@ func (s *Server) Listen(address string) (net.Listener, error) {
 	if err := s.mayListen(addr); err != nil {
 		return nil, err
 	}
-	return net.ListenTCP("tcp", addr)
+	l, err := net.ListenTCP("tcp", addr)
+	if err != nil {
+		return nil, &retrieve.InputError{Problem: err.Error(), Remedy: "give another address with --listen"}
+	}
+	return l, nil
 }
 
 func (s *Server) mayListen(addr *net.TCPAddr) error {

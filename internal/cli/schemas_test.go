@@ -88,7 +88,7 @@ func TestOutputFitsSchemas(t *testing.T) {
 		if !strings.HasPrefix(c.args, "conformance") {
 			args = append(args, "-C", handbook, "--state", filepath.Join(state, "state"), "--as", "olivia")
 		}
-		for _, arg := range strings.Fields(c.args) {
+		for arg := range strings.FieldsSeq(c.args) {
 			args = append(args, places.Replace(arg))
 		}
 		var stdout, stderr bytes.Buffer

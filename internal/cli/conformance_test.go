@@ -1,4 +1,4 @@
-package cli
+package cli_test
 
 import (
 	"os"
@@ -9,9 +9,8 @@ import (
 )
 
 func runConformance(t *testing.T, args ...string) (status int, output string) {
-	var out strings.Builder
-	status = Run(t.Context(), Env{Stdout: &out, Stderr: &out}, append([]string{"conformance"}, args...))
-	return status, out.String()
+	stdout, stderr, status := execute(t, append([]string{"conformance"}, args...)...)
+	return status, stdout + stderr
 }
 
 func TestConformanceWritesTheShippedRecord(t *testing.T) {
@@ -43,18 +42,18 @@ func TestConformanceArguments(t *testing.T) {
 	}{
 		{"--list", 0, "host-deny-user"},
 		{"--case put --json", 0, `"outcome": "pass"`},
-		{"--case put --known-failure put --timeout 90s", exitFailed, "cambium-retrieve conformance --case put --timeout=1m30s\n"},
-		{"--case putt", exitUsage, `no retriever case "putt"`},
-		{"--case put --record r.json", exitUsage, "earns no record"},
-		{"put", exitUsage, "comes before --"},
-		{"--host cat -- cat", exitUsage, "one subject"},
-		{"--modes scoped", exitUsage, "is for a Host"},
-		{"-- true", exitUsage, "it ended (exit status 0)"},
-		{"-- false", exitUsage, "it ended (exit status 1)"},
-		{"-- cat", exitUsage, "needs exactly one object"},
-		{"--index cat", exitUsage, "needs exactly one object"},
-		{"--host true", exitUsage, "it ended (exit status 0)"},
-		{"-- no-such-program", exitUsage, "not found"},
+		{"--case put --known-failure put --timeout 90s", 1, "cambium-retrieve conformance --case put --timeout=1m30s\n"},
+		{"--case putt", 2, `no retriever case "putt"`},
+		{"--case put --record r.json", 2, "earns no record"},
+		{"put", 2, "comes before --"},
+		{"--host cat -- cat", 2, "one subject"},
+		{"--modes scoped", 2, "is for a Host"},
+		{"-- true", 2, "it ended (exit status 0)"},
+		{"-- false", 2, "it ended (exit status 1)"},
+		{"-- cat", 2, "needs exactly one object"},
+		{"--index cat", 2, "needs exactly one object"},
+		{"--host true", 2, "it ended (exit status 0)"},
+		{"-- no-such-program", 2, "not found"},
 	} {
 		if status, output := runConformance(t, strings.Fields(test.args)...); status != test.status || !strings.Contains(output, test.want) {
 			t.Errorf("%s: exit status %d, want %d and %q\n%s", test.args, status, test.status, test.want, output)

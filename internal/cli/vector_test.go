@@ -3,36 +3,12 @@ package cli_test
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"strings"
 	"testing"
 
 	"github.com/cambium-retrieve/retrieve/conformance"
-	"github.com/cambium-retrieve/retrieve/fixtures"
 	"github.com/cambium-retrieve/retrieve/internal/backends"
-	"github.com/cambium-retrieve/retrieve/internal/cli"
 	"github.com/cambium-retrieve/retrieve/internal/state"
 )
-
-// handbookCommand returns a function that runs the command on a copy of the
-// handbook, and checks its exit status and that its output has these parts.
-func handbookCommand(t *testing.T) func(args string, exit int, parts ...string) string {
-	dir, private := t.TempDir(), t.TempDir()
-	if err := os.CopyFS(dir, fixtures.Handbook()); err != nil {
-		t.Fatal(err)
-	}
-	return func(args string, exit int, parts ...string) string {
-		t.Helper()
-		var out strings.Builder
-		got := cli.Run(t.Context(), cli.Env{Stdout: &out, Stderr: &out}, append(strings.Fields(args), "-C", dir, "--state", private, "--as", "olivia"))
-		for _, part := range parts {
-			if got != exit || !strings.Contains(out.String(), part) {
-				t.Errorf("%s: got exit status %d, want %d and %q in:\n%s", args, got, exit, part, &out)
-			}
-		}
-		return out.String()
-	}
-}
 
 func TestVectorIndex(t *testing.T) {
 	server := backends.Qdrant(t)
@@ -54,7 +30,7 @@ func TestVectorIndex(t *testing.T) {
 			}
 		}()
 	}
-	run := handbookCommand(t)
+	o := newOffice(t)
 	t.Setenv("CAMBIUM_INDEX", server.URL)
 	t.Setenv("CAMBIUM_EMBEDDER", model.URL+"\r")
 	t.Setenv("CAMBIUM_EMBEDDER_MODEL", "words")
@@ -62,36 +38,37 @@ func TestVectorIndex(t *testing.T) {
 	t.Setenv("CAMBIUM_QDRANT_NAME", name)
 
 	t.Setenv("OPENAI_API_KEY", "ours")
-	run("sync", 1, "HTTP 401", "check the API key")
+	o.has(o.run(1, "sync"), "HTTP 401", "check the API key")
 	t.Setenv("CAMBIUM_EMBEDDER_API_KEY", "ours")
 
 	const current = `"retrieval_snapshot_status":"current"`
-	run("search --json --sync -k 1 sick days", 0, current, "handbook/time-off.md", "cambium-qdrant", `query-prefix=\"query: \"`)
-	run("search --json --sync -k 1 --index lexical+"+server.URL+" sick days", 0, current, "handbook/time-off.md", "reciprocal-rank")
-	run("search --json sick days", 0, current) // the hybrid has a collection of its own
-	run("search --json --embedder-model other sick days", 0, `"retrieval_snapshot_status":"stale"`)
-	run("search --json --qdrant-name other sick days", 0, `"retrieval_snapshot_status":"unverified"`)
-	run("search --json --sync --index lexical sick days", 0, current, "cambium-lexical")
+	o.has(o.run(0, "search --json --sync -k 1 sick days"), current, "handbook/time-off.md", "cambium-qdrant", `query-prefix=\"query: \"`)
+	o.has(o.run(0, "search --json --sync -k 1 --index lexical+"+server.URL+" sick days"), current, "handbook/time-off.md", "reciprocal-rank")
+	o.has(o.run(0, "search --json sick days"), current) // the hybrid has a collection of its own
+	o.has(o.run(0, "search --json --embedder-model other sick days"), `"retrieval_snapshot_status":"stale"`)
+	o.has(o.run(0, "search --json --qdrant-name other sick days"), `"retrieval_snapshot_status":"unverified"`)
+	o.has(o.run(0, "search --json --sync --index lexical sick days"), current, "cambium-lexical")
 }
 
 func TestConformanceOnQdrantNeedsNoModel(t *testing.T) {
-	handbookCommand(t)("conformance --json --case put --index "+backends.Qdrant(t).URL, 0, "cambium-qdrant", `"pass"`)
+	server, o := backends.Qdrant(t), newOffice(t)
+	o.has(o.run(0, "conformance --json --case put --index "+server.URL), "cambium-qdrant", `"pass"`)
 }
 
 // None of these runs gets as far as contacting a server.
 func TestVectorUsage(t *testing.T) {
-	run := handbookCommand(t)
+	o := newOffice(t)
 	const embedder = " --embedder http://localhost --embedder-model m"
-	run("help vector", 0, "--embedder-model name", "--qdrant-replicas", "QDRANT_API_KEY")
-	run("sync --index http://localhost", 2, "needs --embedder")
-	run("sync"+embedder, 2, "--embedder is only for a Qdrant index")
-	run("sync --index grpc://localhost"+embedder, 2, "Qdrant URL is not valid")
-	run("sync --index http://localhost --qdrant-read-consistency most"+embedder, 2, "majority, quorum or all")
+	o.has(o.run(0, "help vector"), "--embedder-model name", "--qdrant-replicas", "QDRANT_API_KEY")
+	o.has(o.run(2, "sync --index http://localhost"), "needs --embedder")
+	o.has(o.run(2, "sync"+embedder), "--embedder is only for a Qdrant index")
+	o.has(o.run(2, "sync --index grpc://localhost"+embedder), "Qdrant URL is not valid")
+	o.has(o.run(2, "sync --index http://localhost --qdrant-read-consistency most"+embedder), "majority, quorum or all")
 
 	t.Setenv("QDRANT_API_KEY", "secret")
-	if out := run("sync --index http://qdrant.invalid"+embedder, 2, "would be sent in clear"); strings.Contains(out, "secret") {
-		t.Errorf("the key was printed: %s", out)
-	}
+	refusal := o.run(2, "sync --index http://qdrant.invalid"+embedder)
+	o.has(refusal, "would be sent in clear")
+	o.lacks(refusal, "secret")
 	t.Setenv("CAMBIUM_QDRANT_TIMEOUT", "soon")
-	run("sync --index http://localhost"+embedder, 2, `CAMBIUM_QDRANT_TIMEOUT is "soon", which is no duration`)
+	o.has(o.run(2, "sync --index http://localhost"+embedder), `CAMBIUM_QDRANT_TIMEOUT is "soon", which is no duration`)
 }

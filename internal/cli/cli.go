@@ -170,3 +170,12 @@ func count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// now returns the time in UTC, to the second.
+func (a *app) now() time.Time {
+	now := time.Now
+	if a.Now != nil {
+		now = a.Now
+	}
+	return now().UTC().Truncate(time.Second)
+}

@@ -5,9 +5,7 @@ import (
 	"crypto"
 	"crypto/ed25519"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -108,22 +106,6 @@ func (a *app) externalKey() (crypto.Signer, error) {
 		return nil, nil
 	}
 	return parseFile(a.signingKey, pemkey.ParsePrivate, `make one with "openssl genpkey -algorithm ed25519"`)
-}
-
-// parseFile reads a small file that a flag names.
-func parseFile[T any](name string, parse func([]byte) (T, error), remedy string) (v T, err error) {
-	data, err := os.ReadFile(name)
-	if err != nil {
-		return v, unopened(name, err)
-	}
-	if v, err = parse(data); err != nil {
-		return v, &retrieve.InputError{File: name, Problem: err.Error(), Remedy: remedy}
-	}
-	return v, nil
-}
-
-func unopened(name string, err error) error {
-	return &retrieve.InputError{File: name, Problem: fmt.Sprint("it cannot be read: ", errors.Unwrap(err)), Remedy: "check its name"}
 }
 
 // keyFiles are the files of public keys that a verifier chose.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -152,26 +151,4 @@ func (a *app) auditOptions(ctx context.Context, v verifyFlags) (opts retrieve.Au
 		opts.Record = folder.Journal.Entries()
 	}
 	return opts, nil
-}
-
-// readInput lends read a file, or standard input for "-".
-func (a *app) readInput(name string, read func(io.Reader) error) error {
-	if name == "-" {
-		return read(a.Stdin)
-	}
-	f, err := os.Open(name)
-	if err != nil {
-		return unopened(name, err)
-	}
-	defer f.Close()
-	return read(f)
-}
-
-// now returns the time in UTC, to the second.
-func (a *app) now() time.Time {
-	now := time.Now
-	if a.Now != nil {
-		now = a.Now
-	}
-	return now().UTC().Truncate(time.Second)
 }

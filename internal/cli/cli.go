@@ -164,13 +164,6 @@ func (a *app) writeJSON(v any) error {
 	return err
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // now returns the time in UTC, to the second.
 func (a *app) now() time.Time {
 	now := time.Now

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve/diagnosis"
@@ -67,7 +68,7 @@ func printDiagnosis(w io.Writer, report diagnosis.Report, inFull bool) {
 		}
 	}
 	for _, b := range report.Aggregates {
-		fmt.Fprintf(w, "%s with %s %s\n", count(b.Count, "page"), b.GroupBy, term.Line(b.Value))
+		fmt.Fprintf(w, "%s with %s %s\n", english.Plural(b.Count, "page", ""), b.GroupBy, term.Line(b.Value))
 	}
 	if len(report.Objects)+len(report.Aggregates) == 0 {
 		fmt.Fprintln(w, "Nothing to report to this principal.")
@@ -94,7 +95,7 @@ func printExcluded(w io.Writer, excluded []diagnosis.Explanation) {
 	if len(excluded) == 0 {
 		return
 	}
-	fmt.Fprintf(w, "%s excluded:\n", count(len(excluded), "page"))
+	fmt.Fprintf(w, "%s excluded:\n", english.Plural(len(excluded), "page", ""))
 	decided := slices.DeleteFunc(slices.Clone(excluded), faulty)
 	excluded = append(slices.DeleteFunc(slices.Clone(excluded), func(e diagnosis.Explanation) bool { return !faulty(e) }), decided...)
 	for _, e := range excluded[:min(len(excluded), maxExcludedLines)] {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
@@ -106,7 +107,7 @@ func (a *app) checkRecordCommand() *cobra.Command {
 			if a.json {
 				return a.writeJSON(report)
 			}
-			_, err = fmt.Fprintf(a.Stdout, "The record is whole up to entry %d, and agrees with %s.\n", report.Entries, count(report.Anchors, "kept anchor"))
+			_, err = fmt.Fprintf(a.Stdout, "The record is whole up to entry %d, and agrees with %s.\n", report.Entries, english.Plural(report.Anchors, "kept anchor", ""))
 			return err
 		},
 	}

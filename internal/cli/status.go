@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve"
@@ -43,7 +44,7 @@ func (a *app) statusCommand() *cobra.Command {
 				err = a.writeJSON(statusReport{status, excluded.Objects})
 			} else {
 				printCurrency(a.Stdout, status.Currency)
-				fmt.Fprintf(a.Stdout, "view: %s in %s, at watermark %d\n", count(status.Chunks, "chunk"), count(status.Objects, "page"), status.Watermark)
+				fmt.Fprintf(a.Stdout, "view: %s in %s, at watermark %d\n", english.Plural(status.Chunks, "chunk", ""), english.Plural(status.Objects, "page", ""), status.Watermark)
 				printExcluded(a.Stdout, excluded.Objects)
 			}
 			if err == nil && requireCurrent && status.Status != envelope.Current {

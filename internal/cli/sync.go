@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	xterm "golang.org/x/term"
@@ -75,7 +76,7 @@ func (a *app) printSync(report syncReport) error {
 	fmt.Fprintf(a.Stdout, "Synced, and attested by %s read-back.\n", report.Method)
 	if c := report.Counts; c != nil {
 		fmt.Fprintf(a.Stdout, "%d of %s eligible; %s indexed, %d written, %d deleted.\n",
-			c.Eligible, count(c.Pages, "page"), count(c.Chunks, "chunk"), c.Put, c.Deleted)
+			c.Eligible, english.Plural(c.Pages, "page", ""), english.Plural(c.Chunks, "chunk", ""), c.Put, c.Deleted)
 	}
 	printExcluded(a.Stdout, report.Excluded)
 	return nil

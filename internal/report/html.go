@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
@@ -23,7 +25,7 @@ const (
 var pageSource string
 
 var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
-	"line": term.Line, "prose": prose, "count": count, "diff": diff, "where": row.where, "meaning": meaning,
+	"line": term.Line, "prose": prose, "plural": english.Plural, "diff": diff, "where": row.where, "meaning": meaning,
 }).Parse(pageSource))
 
 // page is the HTML report: one file, with no script and nothing to fetch.

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/logscan"
@@ -93,21 +95,14 @@ func (t Totals) String() string {
 			parts = append(parts, fmt.Sprint(n, " ", status))
 		}
 	}
-	s := fmt.Sprintf("%d of %s passed", t.Passed, count(t.Citations, "citation"))
+	s := fmt.Sprintf("%d of %s passed", t.Passed, english.Plural(t.Citations, "citation", ""))
 	if len(parts) > 0 {
 		s += ": " + strings.Join(parts, ", ")
 	}
 	if t.Problems > 0 {
-		s += "; " + count(t.Problems, "problem") + " with the input"
+		s += "; " + english.Plural(t.Problems, "problem", "") + " with the input"
 	}
 	return s + "."
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
 }
 
 // A format writes rows as they come, or keeps a bounded number for the end.

@@ -145,7 +145,7 @@ func (a *app) openService(ctx context.Context, flags serviceFlags) (*retrieve.Re
 				File: flags.auditLog, Problem: "the audit log is inside the workspace, which is never written to", Remedy: "name a file outside it",
 			}
 		}
-		if config.Audit, err = service.OpenAudit(flags.auditLog); err != nil {
+		if config.AuditLog, err = service.OpenAuditLog(flags.auditLog); err != nil {
 			return nil, nil, &retrieve.InputError{Problem: "--audit-log: " + err.Error(), Remedy: "name a file that you can write"}
 		}
 	}

@@ -22,8 +22,8 @@ const workTimeout = 30 * time.Second
 type Config struct {
 	// Workers is how many calls may work at once. The default is 8 for each core.
 	Workers int
-	// Audit, if set, gets each envelope before its caller does.
-	Audit *Audit
+	// AuditLog, if set, gets each envelope before its caller does.
+	AuditLog *AuditLog
 	// Log gets syncs and failures, and never a query or a page's text.
 	Log *slog.Logger
 }
@@ -33,7 +33,7 @@ type Service struct {
 	Log *slog.Logger
 
 	r       *retrieve.Retriever
-	audit   *Audit
+	audit   *AuditLog
 	workers chan struct{}
 	// starting is set until the first sync has been tried.
 	starting atomic.Bool
@@ -42,7 +42,7 @@ type Service struct {
 // New returns the service of r.
 func New(r *retrieve.Retriever, c Config) *Service {
 	return &Service{
-		Log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), r: r, audit: c.Audit,
+		Log: cmp.Or(c.Log, slog.New(slog.DiscardHandler)), r: r, audit: c.AuditLog,
 		workers: make(chan struct{}, cmp.Or(c.Workers, 8*runtime.GOMAXPROCS(0))),
 	}
 }

@@ -27,9 +27,9 @@ var (
 func TestNoEnvelopeLeavesBeforeTheAuditLogHasIt(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "audit.jsonl")
-	audit, err := service.OpenAudit(path)
+	audit, err := service.OpenAuditLog(path)
 	must(t, err)
-	rig := servertest.Start(t, servertest.Setup{Service: service.Config{Audit: audit}})
+	rig := servertest.Start(t, servertest.Setup{Service: service.Config{AuditLog: audit}})
 	c := rig.Server.Service.For(alice)
 	searchAndRead := func(skip int) {
 		t.Helper()

@@ -10,20 +10,20 @@ import (
 	"github.com/cambium-retrieve/retrieve/envelope"
 )
 
-// An Audit is a log of issued envelopes, one on each line, as verify reads them.
+// An AuditLog is a log of issued envelopes, one on each line, as verify reads them.
 // The file is opened for each write, so renaming it is enough to rotate it.
-type Audit struct {
+type AuditLog struct {
 	path string
 	mu   sync.Mutex
 }
 
-// OpenAudit returns the log at path, once it has proved writable.
-func OpenAudit(path string) (*Audit, error) {
-	a := &Audit{path: path}
+// OpenAuditLog returns the log at path, once it has proved writable.
+func OpenAuditLog(path string) (*AuditLog, error) {
+	a := &AuditLog{path: path}
 	return a, a.write(nil)
 }
 
-func (a *Audit) append(envelopes []envelope.Envelope) error {
+func (a *AuditLog) append(envelopes []envelope.Envelope) error {
 	if a == nil || len(envelopes) == 0 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (a *Audit) append(envelopes []envelope.Envelope) error {
 	return a.write(lines)
 }
 
-func (a *Audit) write(lines []byte) error {
+func (a *AuditLog) write(lines []byte) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	f, err := os.OpenFile(a.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)

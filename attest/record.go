@@ -3,65 +3,23 @@ package attest
 import (
 	"bufio"
 	"bytes"
-	"crypto"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"slices"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/cambium-retrieve/retrieve/digest"
-	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
-// AnchorFormat is the version of the anchor's format.
-const AnchorFormat = "cambium-anchor/v1"
-
-const (
-	anchorPayload = "application/vnd.cambium.anchor+json"
-	maxLineBytes  = 1 << 20
-)
+const maxLineBytes = 1 << 20
 
 // ErrBroken says that an exported record is not the whole of what was written.
 var ErrBroken = errors.New("the record is broken")
-
-// An Anchor is the end of the operator's record at one time. It ends every
-// export. Whoever keeps one can tell if the record up to it is later rewritten.
-type Anchor struct {
-	Format string        `json:"format"`
-	Stream digest.Digest `json:"stream"`
-	Number int           `json:"number"` // of the last entry, or 0
-	Digest digest.Digest `json:"digest"` // the [Signed.Digest] of that entry, or else the stream
-	Time   time.Time     `json:"time"`
-}
-
-// Sign returns a as the last line of an export.
-func (a *Anchor) Sign(key crypto.Signer) (*Signed, error) {
-	a.Format = AnchorFormat
-	return sign(key, anchorPayload, a)
-}
-
-// OpenAnchor returns an anchor, if a trusted key signed it.
-func OpenAnchor(line *Signed, trusted ...ed25519.PublicKey) (*Anchor, error) {
-	return openAs[Anchor](line, anchorPayload, AnchorFormat, trusted)
-}
-
-func openAs[T any](line *Signed, payloadType, format string, trusted []ed25519.PublicKey) (*T, error) {
-	payload, err := line.open(payloadType, trusted)
-	if err != nil {
-		return nil, err
-	}
-	v := new(T)
-	if err := canon.Decode(payload, format, v); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
-	}
-	return v, nil
-}
 
 // ReadRecord yields the entries of an exported record, checking each signature
 // and link, and that the record passes through every kept anchor. An error is the

@@ -75,3 +75,16 @@ func (s *Signed) open(payloadType string, trusted []ed25519.PublicKey) ([]byte, 
 	}
 	return nil, ErrUntrusted
 }
+
+// openAs is open for a payload in one of our own formats.
+func openAs[T any](line *Signed, payloadType, format string, trusted []ed25519.PublicKey) (*T, error) {
+	payload, err := line.open(payloadType, trusted)
+	if err != nil {
+		return nil, err
+	}
+	v := new(T)
+	if err := canon.Decode(payload, format, v); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return v, nil
+}

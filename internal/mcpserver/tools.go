@@ -124,10 +124,9 @@ func verifyID(ctx context.Context, c *service.Caller, id, quote string) (verifyO
 		return verifyOutput{}, nil, err
 	}
 	out := verifyOutput{Finding: retrieve.Current}
-	if quote = singleSpaced(quote); quote != "" {
-		out.QuoteFound = new(strings.Contains(singleSpaced(e.Passage), quote))
+	if strings.TrimSpace(quote) != "" {
+		match := e.Quote(quote).Match
+		out.QuoteFound = new(match == envelope.Exact || match == envelope.SpacingDiffers)
 	}
 	return out, []envelope.Envelope{*e}, nil
 }
-
-func singleSpaced(s string) string { return strings.Join(strings.Fields(s), " ") }

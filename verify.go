@@ -8,10 +8,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
 )
 
 // A Finding is the outcome of verifying an envelope.
@@ -171,9 +170,7 @@ func (s *Snapshot) factsChanged(e *envelope.Envelope, page *corpus.Page) bool {
 	if e.Policy == s.corpus.Governance.Policy && e.Eligibility.Rule != page.Rule {
 		return true
 	}
-	var facts map[string]any
-	_ = json.Unmarshal([]byte(page.Facts), &facts) // the policy encoded them
-	for name, now := range facts {
+	for name, now := range policy.DecodeFacts(page.Facts) {
 		then, disclosed := e.Eligibility.Facts[name]
 		if list, ok := now.([]any); ok {
 			shown, _ := then.([]any)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 )
@@ -65,8 +63,7 @@ func (r *reader) names(from string, reading policy.Reading) []Name {
 }
 
 func factTexts(encoded string) []string {
-	var facts map[string]any
-	_ = json.Unmarshal([]byte(encoded), &facts) // the policy encoded them
+	facts := policy.DecodeFacts(encoded)
 	var texts []string
 	for _, key := range slices.Sorted(maps.Keys(facts)) {
 		values, isList := facts[key].([]any)

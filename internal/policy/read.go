@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -102,4 +103,11 @@ func appendValue(b []byte, value any) []byte {
 		return append(b, ']')
 	}
 	return appendString(b, value.(string))
+}
+
+// DecodeFacts returns the facts of a [Reading] by name. A refused page has none.
+func DecodeFacts(encoded string) map[string]any {
+	facts := map[string]any{}
+	_ = json.Unmarshal([]byte(encoded), &facts) // fails only if there are none
+	return facts
 }

@@ -4,13 +4,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -71,8 +70,7 @@ func (l Lens) sees(name corpus.Name) bool {
 }
 
 func (l Lens) facts(p *corpus.Page) map[string]any {
-	facts := map[string]any{}
-	_ = json.Unmarshal([]byte(p.Facts), &facts) // the policy encoded them; a refused page has none
+	facts := policy.DecodeFacts(p.Facts)
 	withheld := map[string]bool{}
 	for _, name := range p.Names {
 		if !l.sees(name) {

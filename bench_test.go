@@ -3,7 +3,6 @@ package retrieve_test
 import (
 	"fmt"
 	"io"
-	"os"
 	"testing"
 
 	"github.com/cambium-retrieve/retrieve/internal/synth"
@@ -12,13 +11,8 @@ import (
 // BenchmarkSDK is for profiling one call at a time. The comparisons with peers
 // are in bench.
 func BenchmarkSDK(b *testing.B) {
-	for _, pages := range []int{1000, 10_000, 100_000} {
-		b.Run(fmt.Sprint("pages=", pages), func(b *testing.B) {
-			if pages > 10_000 && os.Getenv("CAMBIUM_BENCH_LARGE") == "" {
-				b.Skip("it takes minutes; set CAMBIUM_BENCH_LARGE=1")
-			}
-			benchmarkSDK(b, synth.Corpus{Pages: pages})
-		})
+	for _, c := range synth.Sizes() {
+		b.Run(fmt.Sprint("pages=", c.Pages), func(b *testing.B) { benchmarkSDK(b, c) })
 	}
 }
 

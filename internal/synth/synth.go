@@ -21,6 +21,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"strings"
 	"sync"
 )
@@ -168,3 +169,13 @@ var vocabulary = sync.OnceValue(func() []string {
 	}
 	return words
 })
+
+// Sizes returns the corpora that a benchmark should run on: 1,000 and 10,000
+// pages, and 100,000, which takes minutes, if CAMBIUM_BENCH_LARGE is set.
+func Sizes() []Corpus {
+	sizes := []Corpus{{Pages: 1000}, {Pages: 10_000}}
+	if os.Getenv("CAMBIUM_BENCH_LARGE") != "" {
+		sizes = append(sizes, Corpus{Pages: 100_000})
+	}
+	return sizes
+}

@@ -2,7 +2,6 @@ package lexical
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,15 +17,9 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/synth"
 )
 
-// bySize runs a benchmark at 1,000 and 10,000 pages, and at 100,000 if
-// CAMBIUM_BENCH_LARGE is set.
 func bySize(b *testing.B, run func(*testing.B, synth.Corpus)) {
-	sizes := []int{1000, 10_000}
-	if os.Getenv("CAMBIUM_BENCH_LARGE") != "" {
-		sizes = append(sizes, 100_000)
-	}
-	for _, pages := range sizes {
-		b.Run(fmt.Sprintf("pages=%d", pages), func(b *testing.B) { run(b, synth.Corpus{Pages: pages}) })
+	for _, c := range synth.Sizes() {
+		b.Run(fmt.Sprint("pages=", c.Pages), func(b *testing.B) { run(b, c) })
 	}
 }
 

@@ -22,12 +22,12 @@ func WriteWith[T any](w io.Writer, v any, name string, items []T) (written int64
 		}
 	}
 	frame, err := Marshal(v)
-	// No string can hold this, since the quotes in one are escaped.
-	opening := `"` + name + `":[`
-	split := bytes.Index(frame, []byte(opening+"]")) + len(opening)
 	if err != nil {
 		return 0, err
 	}
+	// No string can hold this, since the quotes in one are escaped.
+	opening := `"` + name + `":[`
+	split := bytes.Index(frame, []byte(opening+"]")) + len(opening)
 	write(frame[:split])
 	first := true
 	for round := range slices.Chunk(slices.Collect(slices.Chunk(items, perTask)), perRound) {

@@ -5,10 +5,14 @@ package starter
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"embed"
 	"strconv"
 	"strings"
 	"text/template"
+
+	"github.com/cambium-retrieve/retrieve/internal/cambium"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 //go:embed templates
@@ -18,6 +22,27 @@ var templateFiles embed.FS
 type File struct {
 	Path string
 	Data []byte
+}
+
+// For returns the files that fit a workspace, and what its user must be told of them.
+func For(ctx context.Context, t tree.Tree, folderName, user string) (files []File, notice string, err error) {
+	governed, err := cambium.Governs(t)
+	if err != nil {
+		return nil, "", err
+	}
+	if !governed {
+		files, err = Plain(t, folderName, user)
+		return files, "", err
+	}
+	state, err := cambium.Open(t, nil).Observe(ctx)
+	if err != nil {
+		return nil, "", err
+	}
+	notice = "The policy is part of the Profile in " + state.PolicyDir() + ": its owner must review it, and adopt the Profile again."
+	if !state.HasLedger() {
+		notice += "\nNo task is under way, so there is no ledger: every page is unsupported until one records its review."
+	}
+	return forCambium(state, folderName, user), notice, nil
 }
 
 // Grants returns a grants file that gives one user everything.

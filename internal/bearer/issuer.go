@@ -13,6 +13,7 @@ import (
 	"github.com/go-jose/go-jose/v4/jwt"
 
 	"github.com/cambium-retrieve/retrieve/host"
+	"github.com/cambium-retrieve/retrieve/internal/durable"
 	"github.com/cambium-retrieve/retrieve/internal/state"
 )
 
@@ -99,7 +100,7 @@ func (i *Issuer) secret() ([]byte, error) {
 func (i *Issuer) createSecret() ([]byte, error) {
 	draft := i.path() + "." + rand.Text()
 	defer os.Remove(draft)
-	err := state.WriteFile(draft, []byte(rand.Text()+rand.Text()))
+	err := durable.WriteFile(draft, []byte(rand.Text()+rand.Text()))
 	if err == nil {
 		err = os.Link(draft, i.path())
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/durable"
 	"github.com/cambium-retrieve/retrieve/internal/pemkey"
 )
 
@@ -33,7 +34,7 @@ func (f *Folder) Key() (ed25519.PrivateKey, error) {
 // writeKey names the key above its PEM block, where other readers ignore it. Any
 // 32 bytes are a key, so a corrupt one would otherwise go on to sign as another.
 func writeKey(dir string, key ed25519.PrivateKey) error {
-	return WriteFile(filepath.Join(dir, keyFile), append([]byte(noteFor(key)+"\n"), pemkey.Private(key)...))
+	return durable.WriteFile(filepath.Join(dir, keyFile), append([]byte(noteFor(key)+"\n"), pemkey.Private(key)...))
 }
 
 func noteFor(key ed25519.PrivateKey) string {
@@ -86,7 +87,7 @@ func (f *Folder) Trust(key ed25519.PublicKey) error {
 	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
 		return err
 	}
-	return WriteFile(name, pemkey.Public(key))
+	return durable.WriteFile(name, pemkey.Public(key))
 }
 
 // Rotate replaces the signing key, and goes on trusting the old one.

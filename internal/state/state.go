@@ -27,6 +27,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/durable"
 	"github.com/cambium-retrieve/retrieve/internal/journal"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/store"
@@ -131,7 +132,7 @@ func create(ctx context.Context, dir, tenant, corpus string) error {
 		return err
 	}
 	marker := filepath.Join(dir, creating)
-	err = errors.Join(os.Chmod(dir, 0o700), WriteFile(marker, nil), os.RemoveAll(filepath.Join(dir, journalFile)))
+	err = errors.Join(os.Chmod(dir, 0o700), durable.WriteFile(marker, nil), os.RemoveAll(filepath.Join(dir, journalFile)))
 	if err == nil {
 		err = writeKey(dir, key)
 	}
@@ -142,10 +143,10 @@ func create(ctx context.Context, dir, tenant, corpus string) error {
 		return err
 	}
 	data, _ := json.Marshal(id) // tenant and corpus were decoded from UTF-8
-	if err := WriteFile(marker, data); err != nil {
+	if err := durable.WriteFile(marker, data); err != nil {
 		return err
 	}
-	return store.Rename(marker, filepath.Join(dir, identityFile))
+	return durable.Rename(marker, filepath.Join(dir, identityFile))
 }
 
 // checkUnused refuses to set up a folder that holds someone's files, or a state
@@ -166,20 +167,6 @@ func checkUnused(dir string, locked bool) error {
 		return &problem.Input{File: dir, Problem: "this folder holds other files", Remedy: "keep the state in a new or empty folder"}
 	}
 	return nil
-}
-
-// WriteFile replaces a private file in one step, and makes its bytes durable first.
-func WriteFile(name string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(name), "*.new")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return store.Rename(f.Name(), name)
 }
 
 // IndexDir returns the folder of the index with this name.

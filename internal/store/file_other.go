@@ -20,6 +20,3 @@ func stampOf(name string) uint64 {
 
 // abandon closes a file that bbolt has locked.
 func abandon(f *os.File) { _ = f.Close() }
-
-// Rename is [os.Rename]. These systems have no way to flush a folder.
-func Rename(from, to string) error { return os.Rename(from, to) }

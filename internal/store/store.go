@@ -22,6 +22,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/cambium-retrieve/retrieve/internal/durable"
 )
 
 const lockTimeout = 30 * time.Second
@@ -65,7 +67,7 @@ func (db *DB) Create(init func(*Tx) error) error {
 	if err = errors.Join(err, b.Close()); err != nil {
 		return err
 	}
-	if err := Rename(draft, db.path); err != nil {
+	if err := durable.Rename(draft, db.path); err != nil {
 		return err
 	}
 	db.clock.saw(now)

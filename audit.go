@@ -84,7 +84,7 @@ func NewAuditor(ctx context.Context, opts AuditOptions) (*Auditor, error) {
 		return nil, err
 	}
 	var known *corpus.Corpus
-	if folder, err := state.Find(ctx, opts.State, r.dir, r.opts.Host); err == nil {
+	if folder, err := state.Find(ctx, opts.State, r.dir, r.observer.Name, r.opts.Host); err == nil {
 		known = lastObserved(folder)
 	}
 	if a.main, err = r.For(opts.Principal).pin(ctx, opts.When, known); err != nil {

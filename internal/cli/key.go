@@ -12,8 +12,10 @@ import (
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/pemkey"
 	"github.com/cambium-retrieve/retrieve/internal/state"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 // keyReport is what key says with --json.
@@ -93,7 +95,7 @@ func (a *app) stateFolder(ctx context.Context) (*state.Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, err := state.Find(ctx, a.state, a.dir, h)
+	folder, err := state.Find(ctx, a.state, a.dir, corpus.NewObserver(tree.Dir(a.dir), nil).Name, h)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, errNoState
 	}

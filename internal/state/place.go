@@ -10,9 +10,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
-	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
-	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
@@ -73,12 +71,13 @@ func LastEvidence(named, workspace, corpus string) host.Evidence {
 }
 
 // Find opens the state folder of a workspace, and never sets one up: the error is
-// then [fs.ErrNotExist]. It reads the policy and asks h only if none is named.
-func Find(ctx context.Context, named, workspace string, h host.Host) (*Folder, error) {
+// then [fs.ErrNotExist]. It calls corpus for its name, and asks h, only if no
+// folder is named.
+func Find(ctx context.Context, named, workspace string, corpus func(context.Context) (string, error), h host.Host) (*Folder, error) {
 	if named != "" {
 		return Existing(named)
 	}
-	name, err := corpus.NewObserver(tree.Dir(workspace), nil).Name(ctx)
+	name, err := corpus(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ type Snapshot struct {
 	*observation
 	view  *view.View
 	tree  tree.Tree
-	files corpus.Files
+	files corpus.FileCache
 	past  bool // of another revision or date, so that nothing in it is current
 }
 

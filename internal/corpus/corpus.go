@@ -11,6 +11,7 @@ package corpus
 import (
 	"iter"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -101,16 +102,8 @@ func (c *Corpus) Page(path string) *Page {
 
 func find(pages []Page, path string) *Page {
 	// The pages are large, so search their positions and copy none.
-	lo, hi := 0, len(pages)
-	for lo < hi {
-		switch mid := (lo + hi) / 2; strings.Compare(pages[mid].Path, path) {
-		case 0:
-			return &pages[mid]
-		case -1:
-			lo = mid + 1
-		default:
-			hi = mid
-		}
+	if i, ok := sort.Find(len(pages), func(i int) int { return strings.Compare(path, pages[i].Path) }); ok {
+		return &pages[i]
 	}
 	return nil
 }

@@ -8,16 +8,16 @@ import (
 
 const maxCachedBytes = 16 << 20
 
-// Files keeps some of the pages that were read, up to a fixed size and always
-// the last. The zero value is ready, and it is safe for concurrent use.
-type Files struct {
+// A FileCache keeps some of the pages that were read, up to a fixed size and
+// always the last. The zero value is ready, and it is safe for concurrent use.
+type FileCache struct {
 	mu   sync.Mutex
 	data map[*Page][]byte
 	size int
 }
 
 // Read is [Page.Read]. Do not change what it returns.
-func (f *Files) Read(p *Page, t tree.Tree) ([]byte, error) {
+func (f *FileCache) Read(p *Page, t tree.Tree) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if data, ok := f.data[p]; ok {

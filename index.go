@@ -13,10 +13,13 @@ import (
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
+	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/state"
+	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
 var (
@@ -62,6 +65,17 @@ type described struct {
 	adapter.Adapter
 	adapter.Description
 	shipped attest.Conformance
+}
+
+func (d *described) enforces(mode manifest.Mode) error {
+	if slices.Contains(d.Modes, mode) {
+		return nil
+	}
+	remedy := "use another index"
+	if mode == manifest.Filtered && slices.Contains(d.Modes, manifest.Scoped) {
+		remedy = "give each principal an index of their own, with --scoped or Options.Scope"
+	}
+	return problem.Unsupportedf(envelope.ModeUnsupported, "%s cannot enforce the %s mode; %s", d.Component, mode, remedy)
 }
 
 type loadedRecord struct {

@@ -126,7 +126,7 @@ func (r *Retriever) identify(ctx context.Context, c *corpus.Corpus, recheck bool
 }
 
 // entry returns what completes and signs the operator's record of an event.
-func (r *Retriever) entry(ctx context.Context, o *observation) journal.Entry {
+func (r *Retriever) entry(ctx context.Context, o *observation) journal.EntrySigner {
 	return func(e *attest.Entry) (*attest.Signed, error) {
 		e.Time, e.Corpus = o.now, r.identify(ctx, o.corpus, false).Corpus
 		return e.Sign(r.opts.Key)

@@ -3,16 +3,13 @@ package retrieve
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
-	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
-	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -135,17 +132,6 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	}
 	r.index.doubt.CompareAndSwap(doubt, nil) // the read-back may be in the same second as the last
 	return record, nil
-}
-
-func (d *described) enforces(mode manifest.Mode) error {
-	if slices.Contains(d.Modes, mode) {
-		return nil
-	}
-	remedy := "use another index"
-	if mode == manifest.Filtered && slices.Contains(d.Modes, manifest.Scoped) {
-		remedy = "give each principal an index of their own, with --scoped or Options.Scope"
-	}
-	return problem.Unsupportedf(envelope.ModeUnsupported, "%s cannot enforce the %s mode; %s", d.Component, mode, remedy)
 }
 
 func (r *Retriever) renewalDue(record *mirror.Record, now time.Time) bool {

@@ -136,7 +136,7 @@ var ErrOvertaken = errors.New("another manifest was issued meanwhile")
 // Issue returns the position of v's manifest, which is a new one unless that is
 // the manifest last issued to its principal. A new one goes into the operator's
 // record, as entry makes it. began is the system's time before v was observed.
-func (j *Journal) Issue(v *view.View, began time.Time, entry Entry) (Position, error) {
+func (j *Journal) Issue(v *view.View, began time.Time, entry EntrySigner) (Position, error) {
 	principal, version := v.Header.Principal, j.db.Version()
 	j.mu.Lock()
 	last := j.issued[principal]
@@ -157,7 +157,7 @@ func (j *Journal) Issue(v *view.View, began time.Time, entry Entry) (Position, e
 	return at, nil
 }
 
-func (j *Journal) advance(v *view.View, began time.Time, entry Entry) (at Position, err error) {
+func (j *Journal) advance(v *view.View, began time.Time, entry EntrySigner) (at Position, err error) {
 	err = j.transact(j.db.Update, func(tx *store.Tx) error {
 		key := principalKey(v)
 		h := readHead(tx, key)
@@ -224,7 +224,7 @@ func (j *Journal) Watermark(v *view.View) (watermark int, err error) {
 // Attest returns an attestation of v at this position. asserts names all that
 // one must say. If the last one issued says the same it stands, so that a sync of
 // other people's pages neither shows nor grows the record.
-func (j *Journal) Attest(v *view.View, at Position, asserts digest.Digest, sign func() (*attest.Signed, error), entry Entry) (signed *attest.Signed, err error) {
+func (j *Journal) Attest(v *view.View, at Position, asserts digest.Digest, sign func() (*attest.Signed, error), entry EntrySigner) (signed *attest.Signed, err error) {
 	err = j.transact(j.db.Update, func(tx *store.Tx) error {
 		key := principalKey(v)
 		h := readHead(tx, key)

@@ -11,9 +11,9 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/store"
 )
 
-// An Entry completes an entry of the operator's record with its time and
+// An EntrySigner completes an entry of the operator's record with its time and
 // corpus, and signs it.
-type Entry func(*attest.Entry) (*attest.Signed, error)
+type EntrySigner func(*attest.Entry) (*attest.Signed, error)
 
 // tail is the end of the operator's record.
 type tail struct {
@@ -21,7 +21,7 @@ type tail struct {
 	Digest digest.Digest `json:"digest"`
 }
 
-func (j *Journal) append(tx *store.Tx, complete Entry, e attest.Entry) error {
+func (j *Journal) append(tx *store.Tx, complete EntrySigner, e attest.Entry) error {
 	last := tail{Digest: j.stream}
 	tx.GetJSON(meta, "tail", &last)
 	e.Number, e.Previous = last.Number+1, last.Digest
@@ -38,7 +38,7 @@ func (j *Journal) append(tx *store.Tx, complete Entry, e attest.Entry) error {
 }
 
 // RecordReadBack appends the outcome of a sync to the operator's record.
-func (j *Journal) RecordReadBack(readBack attest.ReadBack, entry Entry) error {
+func (j *Journal) RecordReadBack(readBack attest.ReadBack, entry EntrySigner) error {
 	return j.transact(j.db.Update, func(tx *store.Tx) error {
 		return j.append(tx, entry, attest.Entry{ReadBack: &readBack})
 	})

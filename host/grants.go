@@ -29,7 +29,7 @@ func newGrants(book *rulebook) *grants {
 type pathRules struct {
 	kind      string
 	bySubject map[string][]*statement // in lower case
-	patterns  func() *glob.Set // made on first use: an unchanged corpus needs no labelling
+	patterns  func() *glob.Set        // made on first use: an unchanged corpus needs no labelling
 }
 
 func newPathRules(kind string, statements []statement) pathRules {

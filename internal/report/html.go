@@ -28,8 +28,8 @@ var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 	"line": term.Line, "prose": prose, "plural": english.Plural, "diff": diff, "where": row.where, "meaning": meaning,
 }).Parse(pageSource))
 
-// page is the HTML report: one file, with no script and nothing to fetch.
-type page struct {
+// htmlFormat is the HTML report: one file, with no script and nothing to fetch.
+type htmlFormat struct {
 	out       io.Writer
 	about     About
 	sections  map[string]*section
@@ -56,11 +56,11 @@ type withdrawnPage struct {
 
 func (w *withdrawnPage) Unlisted() int { return w.Count - len(w.Places) }
 
-func newPage(w io.Writer, about About) *page {
-	return &page{w, about, map[string]*section{}, map[string]*withdrawnPage{}}
+func newHTML(w io.Writer, about About) *htmlFormat {
+	return &htmlFormat{w, about, map[string]*section{}, map[string]*withdrawnPage{}}
 }
 
-func (p *page) add(r row) error {
+func (p *htmlFormat) add(r row) error {
 	s := cmp.Or(p.sections[r.status()], &section{Status: r.status()})
 	p.sections[s.Status] = s
 	s.Count++
@@ -81,7 +81,7 @@ func (p *page) add(r row) error {
 	return nil
 }
 
-func (p *page) end(totals Totals) error {
+func (p *htmlFormat) end(totals Totals) error {
 	var sections []*section
 	for _, status := range statuses {
 		if s := p.sections[status]; s != nil {

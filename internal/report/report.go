@@ -132,9 +132,9 @@ func New(w io.Writer, name string, auditor *retrieve.Auditor, about About) *Repo
 	case "csv":
 		r.format = newCSV(r.out)
 	case "html":
-		r.format = newPage(r.out, about)
+		r.format = newHTML(r.out, about)
 	default:
-		r.format = &text{out: r.out}
+		r.format = &textFormat{out: r.out}
 	}
 	return r
 }

@@ -11,13 +11,13 @@ import (
 // maxPassLines keeps a long log's failures from being lost among its passes.
 const maxPassLines = 20
 
-// text is the terminal summary.
-type text struct {
+// textFormat is the terminal summary.
+type textFormat struct {
 	out    io.Writer
 	passes int
 }
 
-func (t *text) add(r row) error {
+func (t *textFormat) add(r row) error {
 	if r.passed() {
 		if t.passes++; t.passes > maxPassLines {
 			return nil
@@ -47,7 +47,7 @@ func explained(status, reason, detail string) string {
 	return status + " (" + strings.TrimSuffix(reason+": "+detail, ": ") + ")"
 }
 
-func (t *text) end(totals Totals) error {
+func (t *textFormat) end(totals Totals) error {
 	if t.passes > maxPassLines {
 		fmt.Fprintf(t.out, "and %d more that passed\n", t.passes-maxPassLines)
 	}

@@ -54,7 +54,7 @@ func (c *Caller) Search(ctx context.Context, query string, k int) (Results, erro
 		s.moved = g.moved
 		return err
 	}, func(s *standing) (err error) {
-		trace := []envelope.Step{{Layer: "chunker", Identity: s.view.Header.Chunker}, {Layer: "adapter", Identity: s.index.Component.String()}}
+		trace := []envelope.Step{{Layer: "chunker", Identity: s.view.Header.Chunker}, {Layer: "adapter", Identity: s.index.String()}}
 		for _, layer := range slices.Sorted(maps.Keys(s.index.Layers)) {
 			trace = append(trace, envelope.Step{Layer: layer, Identity: s.index.Layers[layer]})
 		}

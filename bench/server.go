@@ -100,7 +100,7 @@ func (r *run) transports(token string, post func(token, path, body string) []byt
 			sdk = append(sdk, r.search(retriever.As("half"), query))
 			for i, way := range ways {
 				var answer []byte
-				ways[i].times = append(way.times, timed(func() { answer = way.ask(query) }))
+				ways[i].times = append(ways[i].times, timed(func() { answer = way.ask(query) }))
 				mustBeResults(answer)
 			}
 		}

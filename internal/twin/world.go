@@ -54,14 +54,15 @@ func (d dice) page(sources []string) string {
 	if d.IntN(5) == 0 {
 		depends = d.some(sources, 2)
 	}
-	page := fmt.Sprintf("---\nstatus: %s\nuntil: %s\nsources: %s\nclaims: %s\nrelated: %s\n---\n",
+	var page strings.Builder
+	fmt.Fprintf(&page, "---\nstatus: %s\nuntil: %s\nsources: %s\nclaims: %s\nrelated: %s\n---\n",
 		d.pick([]string{"approved", "approved", "approved", "approved", "approved", "draft", "retired"}),
 		d.pick([]string{"2099-01-01", "2099-01-01", "2099-01-01", "2030-01-02"}),
 		list(depends), list(d.some(anywhere, 2)), list(d.some(anywhere, 2)))
 	for range 1 + d.IntN(3) {
-		page += fmt.Sprintf("\n# %s\n\n%s\n", d.pick(words), d.text())
+		fmt.Fprintf(&page, "\n# %s\n\n%s\n", d.pick(words), d.text())
 	}
-	return page
+	return page.String()
 }
 
 // changePage edits, adds, renames or deletes one of the pages at these paths.

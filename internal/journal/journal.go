@@ -2,8 +2,9 @@
 // what watermarks count and feeds are made from, and keeps the operator's record.
 // Unlike a cache it cannot be rebuilt, so damage to it is always reported.
 //
-// A manifest is kept as the digests of its groups. A group's paths and entry
-// digests are stored once, however many principals and watermarks share them.
+// A manifest is kept as the digests of its groups. Each group is stored once,
+// however many principals and watermarks share it, as a bit for each of its
+// objects in a pool that groups which differ share too.
 package journal
 
 import (
@@ -30,11 +31,12 @@ const Keep = 1000
 
 // The buckets.
 const (
-	meta   = "meta"   // stream, builds, tail
+	meta   = "meta"   // stream, builds, tail, pools, and the open pool of each group number
 	heads  = "heads"  // principal → head
 	marks  = "marks"  // principal, watermark → mark
-	groups = "groups" // group digest → its paths and entries
-	refs   = "refs"   // group digest → how many heads and marks need it
+	groups = "groups" // group digest → its pool, and which items of that it has
+	pools  = "pools"  // number → items
+	refs   = "refs"   // group digest or pool → how many need it
 	record = "record" // number → signed entry
 )
 
@@ -246,10 +248,15 @@ func (j *Journal) Attest(v *view.View, at Position, asserts digest.Digest, sign 
 // NextIndex returns an index ID that this stream has never used.
 func (j *Journal) NextIndex() (id digest.Digest, err error) {
 	err = j.transact(j.db.Update, func(tx *store.Tx) error {
-		builds, _ := strconv.Atoi(string(tx.Get(meta, "builds")))
-		tx.Put(meta, "builds", strconv.AppendInt(nil, int64(builds+1), 10))
-		id = canon.List(nil).Text("index").Digest(j.stream).Int(builds + 1).Sum()
+		id = canon.List(nil).Text("index").Digest(j.stream).Int(next(tx, "builds")).Sum()
 		return nil
 	})
 	return id, err
+}
+
+// next advances a counter, and returns it.
+func next(tx *store.Tx, counter string) int {
+	n, _ := strconv.Atoi(string(tx.Get(meta, counter)))
+	tx.Put(meta, counter, strconv.AppendInt(nil, int64(n+1), 10))
+	return n + 1
 }

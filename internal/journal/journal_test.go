@@ -13,6 +13,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/feed"
 	"github.com/cambium-retrieve/retrieve/fixtures"
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
@@ -131,6 +132,36 @@ func TestTheGroupsOfForgottenWatermarksAreFreed(t *testing.T) {
 	}
 	if got := stored(); got != one {
 		t.Errorf("%d groups, want %d", got, one)
+	}
+}
+
+func TestPoolsAreSharedClosedAndFreed(t *testing.T) {
+	const edits = 3 * maxItemsPerPage
+	r := newRig(t)
+	stored := func() (n int) {
+		r.ok(r.db.View(func(tx *store.Tx) error { n = len(slices.Collect(tx.Keys(pools, ""))); return nil }))
+		return n
+	}
+	v := r.view("alice", 1)
+	r.issues(r.Journal, v, 1)
+	open := stored()
+	for n := 2; n <= edits; n++ {
+		v = r.view("alice", n)
+		r.issues(r.Journal, v, n)
+	}
+	if got := stored(); got != open+2 {
+		t.Errorf("%d pools after %d versions of one page, want %d", got, edits, open+2)
+	}
+	at := Position{Watermark: edits}
+	for since := 1; since < edits; since++ {
+		f, err := r.Feed(v, at, since, func([]string) ([]bool, error) { return nil, nil })
+		if r.ok(err); len(f.Events) != 1 || f.Events[0].Kind != feed.Replace {
+			t.Errorf("since %d: %+v", since, f.Events)
+		}
+		r.ok(r.db.Update(func(tx *store.Tx) error { forget(tx, principalKey(v)+store.Key(since)); return nil }))
+	}
+	if got := stored(); got != open {
+		t.Errorf("%d pools once the past is forgotten, want %d", got, open)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -131,6 +132,9 @@ func (a *app) openService(ctx context.Context, flags serviceFlags) (*retrieve.Re
 		return nil, nil, err
 	}
 	opts.NoWatch, opts.Progress = false, nil
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the heap is large and has few pointers, so collecting sooner is cheap
+	}
 	r, err := a.openWith(ctx, opts)
 	if err != nil {
 		return nil, nil, err

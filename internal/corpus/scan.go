@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -76,6 +75,11 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 	var mu sync.Mutex
 	var outside []string
 	l := &listing{complete: true}
+	if o.corpus != nil {
+		for i, s := range o.corpus.Shards {
+			l.files[i] = make([]file, 0, s.Count.Pages)
+		}
+	}
 	clear(o.linked)
 	for level := []string{"."}; len(level) > 0; {
 		var next []string
@@ -88,8 +92,9 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 			if err != nil && (o.policy.Enters(level[i]) || !errors.Is(err, fs.ErrPermission)) {
 				return unreadable(err)
 			}
+			prefix := strings.TrimPrefix(level[i]+"/", "./")
 			for _, entry := range entries {
-				name := path.Join(level[i], entry.Name)
+				name := prefix + entry.Name
 				if err := o.checkStaging(name); err != nil {
 					return err
 				}

@@ -2,6 +2,7 @@ package corpus
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"slices"
 	"sync"
 
@@ -29,7 +30,7 @@ type Shard struct {
 
 	encoded   string
 	chunkOnce sync.Once
-	chunks    map[digest.Digest][2]int32 // page and span
+	chunks    map[uint64][2]int32 // by chunkKey: page and span
 }
 
 // Count counts pages, and the chunks of the eligible ones.
@@ -101,19 +102,25 @@ func (s *Shard) Chunk(id digest.Digest) (*Page, int) {
 		return nil, 0
 	}
 	s.chunkOnce.Do(func() {
-		s.chunks = make(map[digest.Digest][2]int32, s.Count.Chunks)
+		s.chunks = make(map[uint64][2]int32, s.Count.Chunks)
 		pages := s.Pages()
 		for i := range pages {
 			if pages[i].Eligible() {
 				for j, span := range pages[i].Spans {
-					s.chunks[span.ChunkID] = [2]int32{int32(i), int32(j)}
+					s.chunks[chunkKey(span.ChunkID)] = [2]int32{int32(i), int32(j)}
 				}
 			}
 		}
 	})
-	at, ok := s.chunks[id]
-	if !ok {
+	at, ok := s.chunks[chunkKey(id)]
+	if !ok || s.Pages()[at[0]].Spans[at[1]].ChunkID != id {
 		return nil, 0
 	}
 	return &s.Pages()[at[0]], int(at[1])
 }
+
+var chunkSeed = maphash.MakeSeed()
+
+// chunkKey is a quarter of the size of an ID. It is seeded, so no page's author
+// can make two collide.
+func chunkKey(id digest.Digest) uint64 { return maphash.Comparable(chunkSeed, id) }

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
 // notText refuses a page that is not UTF-8 text. A NUL is refused too: it is
@@ -17,8 +18,7 @@ func notText(data []byte) *policy.Verdict {
 	for at = 0; ; {
 		r, size := utf8.DecodeRune(data[at:])
 		if r == 0 || r == utf8.RuneError && size == 1 {
-			line := 1 + bytes.Count(data[:at], []byte("\n"))
-			return refusal("not-utf-8", "byte 0x%02x on line %d is not UTF-8 text; save the page as UTF-8", data[at], line)
+			return refusal("not-utf-8", "byte 0x%02x on line %d is not UTF-8 text; save the page as UTF-8", data[at], text.LineNumber(data, at))
 		}
 		at += size
 	}

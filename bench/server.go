@@ -91,15 +91,18 @@ func (r *run) transports(token string, post func(token, path, body string) []byt
 		{name: "MCP over stdio", ask: func(q string) []byte { return call(fmt.Sprintf(toolCall, q)) }},
 	}
 	var sdk samples
-	for round := range 2 { // the first warms each process
+	for range 2 { // the first warms each process
 		sdk = nil
 		for i := range ways {
 			ways[i].times = nil
 		}
-		for _, query := range r.Queries(queries / (2 - round)) {
-			sdk = append(sdk, r.search(retriever.As("half"), query))
+		// Each starts at another query, so that none finds the processor's cache warm.
+		texts := r.Queries(queries)
+		for n := range texts {
+			sdk = append(sdk, r.search(retriever.As("half"), texts[n]))
 			for i, way := range ways {
 				var answer []byte
+				query := texts[(n+(i+1)*queries/4)%queries]
 				ways[i].times = append(ways[i].times, timed(func() { answer = way.ask(query) }))
 				mustBeResults(answer)
 			}

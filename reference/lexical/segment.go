@@ -38,17 +38,20 @@ type labelled struct {
 
 // verify checks the segment's bytes as they are now, and remembers the outcome.
 func (s *segment) verify() error {
-	err := s.file.verify(bytes.NewReader(s.Data()))
+	err := s.checksum()
 	s.verified.set(struct{}{}, err)
 	return err
 }
 
 // verifyOnce is verify, unless this process has already done it.
 func (s *segment) verifyOnce() error {
-	_, err := s.verified.get(func() (struct{}, error) {
-		return struct{}{}, s.file.verify(bytes.NewReader(s.Data()))
-	})
+	_, err := s.verified.get(func() (struct{}, error) { return struct{}{}, s.checksum() })
 	return err
+}
+
+func (s *segment) checksum() error {
+	defer letGo(s.Data()) // searches need only a part of it
+	return s.file.verify(bytes.NewReader(s.Data()))
 }
 
 // stored holds a chunk's stored fields.

@@ -1,6 +1,6 @@
 module github.com/cambium-retrieve/retrieve/shims/eino
 
-go 1.26.8
+go 1.26.0
 
 require (
 	github.com/cambium-retrieve/retrieve v0.0.0

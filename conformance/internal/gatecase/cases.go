@@ -30,6 +30,8 @@ func content() []trial.Case {
 	return []trial.Case{
 		define("first-sync", "An index is unverified until it is synced, and no call writes to the workspace", follows,
 			leavesWorkspace(ask, sync, ask, verify(alice), restart, ask)),
+		define("no-receipts", "Nothing that a caller is given could pass for evidence at Cambium's gates", []trial.Rule{trial.NoReceipt},
+			sync, lookForReceipts),
 		define("new-page", "A new page makes the snapshot stale while the citations stay current", follows,
 			sync, ask, write("docs/new.md", "walnut"), ask, sync, search(alice, "walnut", 50)),
 		define("edit", "An edit that keeps the size and the time is never missed", follows,

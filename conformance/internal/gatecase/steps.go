@@ -2,6 +2,7 @@ package gatecase
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -10,6 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/adapter"
@@ -199,6 +202,27 @@ var linkOutside = newStep("link docs/outside.md to a page outside the workspace"
 	b.Must(os.WriteFile(outside, []byte(file), 0o600))
 	if err := os.Symlink(outside, b.path("docs/outside.md")); runtime.GOOS != "windows" { // where it takes a privilege
 		b.Must(err)
+	}
+})
+
+var lookForReceipts = newStep("take alice's results, envelopes, manifest, feed and attestation", func(b *bench) {
+	caller := b.retriever.As(alice)
+	results, searchErr := caller.Search(b.Ctx, oracle.Everywhere, 5)
+	m, manifestErr := caller.Manifest(b.Ctx)
+	f, feedErr := caller.Feed(b.Ctx, 0)
+	status, statusErr := caller.Status(b.Ctx)
+	err := errors.Join(searchErr, manifestErr, feedErr, statusErr)
+	b.Answered(err)
+	b.Succeeds(trial.NoReceipt, "the calls", err)
+	b.Expect(trial.NoReceipt, len(results.Passages) > 0 && status.Attestation != nil, "passages and an attestation to look at", "%s", results.Status)
+	for _, artefact := range []any{results, results.Passages[0], m, f, status, status.Attestation} {
+		var members map[string]any
+		data, err := json.Marshal(artefact)
+		b.Must(errors.Join(err, json.Unmarshal(data, &members)))
+		for _, name := range []string{"receipt_id", "receipt_type_id", "result", "target"} {
+			_, has := members[name]
+			b.Expect(trial.NoReceipt, !has, "no top-level "+name, "a %T with one", artefact)
+		}
 	}
 })
 

@@ -37,6 +37,7 @@ var (
 	Cites       = Rule{"ADP-23", "every passage is the present bytes of a page that the caller may retrieve now"}
 	Publishes   = Rule{"ADP-24", "manifests and feeds follow from the workspace and the evidence alone"}
 	HidesWholly = Rule{"ADP-25", "what a principal may not see changes nothing that they are given"}
+	NoReceipt   = Rule{"ENC-5", "nothing that is issued has the shape by which Cambium's gates know a receipt"}
 )
 
 // The rules for Hosts.

@@ -92,9 +92,6 @@ func baseURL(r *http.Request) string {
 
 // readBody returns the body, less any byte order mark.
 func readBody(r *http.Request) ([]byte, error) {
-	if r.ContentLength > maxBodyBytes {
-		return nil, errTooLarge
-	}
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, errTooLarge

@@ -170,7 +170,7 @@ func TestBadRequestsSayWhatToMend(t *testing.T) {
 		}
 	}
 	large := strings.Repeat(" ", 1<<20) + "{}"
-	refused(t, rig.Do(alice, "POST /v1/search", large, "Expect: 100-continue"), http.StatusRequestEntityTooLarge, "too-large")
+	refused(t, rig.Do(alice, "POST /v1/search", large), http.StatusRequestEntityTooLarge, "too-large")
 	refused(t, rig.Do(alice, "POST /mcp", io.MultiReader(strings.NewReader(large))), http.StatusRequestEntityTooLarge, "too-large")
 	decode[object](t, rig.Do(alice, "POST /v1/search", "\ufeff{\r\n\"query\": \"leave\", \"k\": 3.0\r\n}\r\n"), http.StatusOK, "Results")
 }

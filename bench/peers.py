@@ -34,7 +34,9 @@ def langchain(folder: Path) -> Callable[[], int]:
         def delete(self, ids: list[str] | None = None, **kwargs: Any) -> bool:
             return True
 
-        def similarity_search(self, query: str, k: int = 4, **kwargs: Any) -> list[Document]:
+        def similarity_search(
+            self, query: str, k: int = 4, **kwargs: Any
+        ) -> list[Document]:
             return []
 
         @classmethod
@@ -50,7 +52,13 @@ def langchain(folder: Path) -> Callable[[], int]:
             for piece in HEADING.split(text)
         )
         done = index(
-            documents, records, store, cleanup="full", source_id_key="source", key_encoder="sha256", batch_size=1000
+            documents,
+            records,
+            store,
+            cleanup="full",
+            source_id_key="source",
+            key_encoder="sha256",
+            batch_size=1000,
         )
         return done["num_added"]
 
@@ -94,7 +102,9 @@ def main() -> None:
         written.append(run())
         seconds.append(time.perf_counter() - start)
     if written[0] == 0 or any(written[1:]):
-        sys.exit(f"{peer} wrote {written} pieces in three runs: it is not set up as intended")
+        sys.exit(
+            f"{peer} wrote {written} pieces in three runs: it is not set up as intended"
+        )
     print(json.dumps({"first": seconds[0], "again": min(seconds[1:])}))
 
 

@@ -49,10 +49,7 @@ func (s *segment) verifyOnce() error {
 	return err
 }
 
-func (s *segment) checksum() error {
-	defer letGo(s.Data()) // searches need only a part of it
-	return s.file.verify(bytes.NewReader(s.Data()))
-}
+func (s *segment) checksum() error { return s.file.verify(bytes.NewReader(s.Data())) }
 
 // stored holds a chunk's stored fields.
 type stored struct {

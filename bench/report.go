@@ -54,7 +54,11 @@ func (r *run) within(operation string, took time.Duration, b baseline, target fl
 }
 
 func (r *run) more(operation string, took time.Duration, b baseline, target time.Duration) {
-	r.compared(operation, took, b, row{result: round(took-b.took) + " more", target: "at most " + round(target), met: took-b.took <= target})
+	result := round(took-b.took) + " more"
+	if took < b.took {
+		result = "no more"
+	}
+	r.compared(operation, took, b, row{result: result, target: "at most " + round(target), met: took-b.took <= target})
 }
 
 func (r *run) memory(operation string, mib, target float64) {

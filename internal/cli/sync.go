@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -75,8 +76,9 @@ func (a *app) printSync(report syncReport) error {
 	}
 	fmt.Fprintf(a.Stdout, "Synced, and attested by %s read-back.\n", report.Method)
 	if c := report.Counts; c != nil {
-		fmt.Fprintf(a.Stdout, "%d of %s eligible; %s indexed, %d written, %d deleted.\n",
-			c.Eligible, english.Plural(c.Pages, "page", ""), english.Plural(c.Chunks, "chunk", ""), c.Put, c.Deleted)
+		fmt.Fprintf(a.Stdout, "%s of %s eligible; %s indexed, %s written, %s deleted.\n",
+			humanize.Comma(int64(c.Eligible)), english.Plural(c.Pages, "page", ""),
+			english.Plural(c.Chunks, "chunk", ""), humanize.Comma(int64(c.Put)), humanize.Comma(int64(c.Deleted)))
 	}
 	printExcluded(a.Stdout, report.Excluded)
 	return nil

@@ -47,7 +47,7 @@ func BenchmarkVerify(b *testing.B) {
 				start := time.Now()
 				exit := cli.Run(b.Context(), cli.Env{Stdin: &log, Stdout: &out, Stderr: &out}, strings.Fields("verify - "+flags+" "+args))
 				spent := time.Since(start) - log.metering
-				if exit != 0 || !strings.Contains(out.String(), fmt.Sprint(envelopes, " of ", envelopes)) {
+				if exit != 0 || !strings.Contains(out.String(), "100,000 of 100,000") {
 					b.Fatal(out.String())
 				}
 				b.ReportMetric(float64(spent), "ns/op")

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/cambium-retrieve/retrieve"
@@ -92,10 +93,10 @@ func (t Totals) String() string {
 	var parts []string
 	for _, status := range statuses {
 		if n := t.ByStatus[status]; n > 0 {
-			parts = append(parts, fmt.Sprint(n, " ", status))
+			parts = append(parts, fmt.Sprint(humanize.Comma(int64(n)), " ", status))
 		}
 	}
-	s := fmt.Sprintf("%d of %s passed", t.Passed, english.Plural(t.Citations, "citation", ""))
+	s := fmt.Sprintf("%s of %s passed", humanize.Comma(int64(t.Passed)), english.Plural(t.Citations, "citation", ""))
 	if len(parts) > 0 {
 		s += ": " + strings.Join(parts, ", ")
 	}

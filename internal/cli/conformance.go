@@ -42,7 +42,7 @@ describes the permissions to answer for. No workspace is read, and each case has
 a store of its own.`,
 		Example: `  cambium-retrieve conformance --record conformance.json -- python3 adapter.py
   cambium-retrieve conformance --case no-labels -- python3 adapter.py
-  cambium-retrieve conformance --host "python3 host.py --test-world"`,
+  cambium-retrieve conformance --host "./your-host --test-world"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if c.list {
 				return a.listCases()

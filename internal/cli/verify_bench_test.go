@@ -36,10 +36,10 @@ func BenchmarkVerify(b *testing.B) {
 			log.answers = append(log.answers, `{"level":"info","retrieved":`+strings.TrimSpace(line)+"}\n")
 		}
 	}
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 
 	for name, args := range map[string]string{"offline": "--offline", "workspace": ""} {
 		b.Run(name, func(b *testing.B) {
+			defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the testing package resets it for each
 			for b.Loop() {
 				log := *log
 				log.checksPerLine = perLine

@@ -45,7 +45,7 @@ func (r *Retriever) conformance(shipped attest.Conformance, role attest.Role, co
 			Format: attest.ConformanceFormat, Suite: "provisional", Role: role, Component: component, Modes: []manifest.Mode{mode},
 		}, true
 	}
-	for _, record := range r.opts.Records {
+	for _, record := range r.opts.ConformanceRecords {
 		if record.Covers(role, component, mode) {
 			return record, true
 		}

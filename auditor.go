@@ -113,7 +113,7 @@ func (a *Auditor) Examine(ctx context.Context, data []byte) (Examination, error)
 		return Examination{Verdict: invalid(err)}, nil
 	}
 	if a.main == nil {
-		return Examination{Verdict: authentic(Unverified, "offline"), Pass: true}, nil
+		return Examination{Verdict: authentic(FindingUnverified, "offline"), Pass: true}, nil
 	}
 	var x Examination
 	describe := func(s *Snapshot) (err error) {
@@ -127,10 +127,10 @@ func (a *Auditor) Examine(ctx context.Context, data []byte) (Examination, error)
 	}
 	if err == nil && a.opts.Record != nil && x.Path != "" {
 		x.AtIssue, err = a.history.atIssue(ctx, e)
-		x.Pass = x.Pass && err == nil && x.AtIssue.Finding == HeldThen
+		x.Pass = x.Pass && err == nil && x.AtIssue.Finding == FindingHeldThen
 	}
 	if err != nil {
-		return Examination{Verdict: authentic(Unsupported, "")}, cmp.Or(ctx.Err(), err)
+		return Examination{Verdict: authentic(FindingUnsupported, "")}, cmp.Or(ctx.Err(), err)
 	}
 	return x, nil
 }

@@ -44,15 +44,15 @@ func (w *workspace) atIssue(e *envelope.Envelope, now string, then retrieve.AtIs
 	x := w.examine(w.auditor("olivia", retrieve.AuditOptions{Record: folder.Journal.Entries()}), e)
 	w.equal("now", now, finding(x.Finding, x.Reason))
 	w.equal("at issue", &then, x.AtIssue)
-	w.equal("pass", now == "current" && then.Finding == retrieve.HeldThen, x.Pass)
+	w.equal("pass", now == "current" && then.Finding == retrieve.FindingHeldThen, x.Pass)
 }
 
 // Spec: REC-3.
 func TestHeldAtIssue(t *testing.T) {
 	held := func(commit string) retrieve.AtIssue {
-		return retrieve.AtIssue{Finding: retrieve.HeldThen, Commit: commit}
+		return retrieve.AtIssue{Finding: retrieve.FindingHeldThen, Commit: commit}
 	}
-	noRevision := retrieve.AtIssue{Finding: retrieve.Unverified, Reason: "no-revision"}
+	noRevision := retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: "no-revision"}
 
 	t.Run("at each of many commits", func(t *testing.T) {
 		w := newHandbook(t).open()
@@ -82,7 +82,7 @@ func TestHeldAtIssue(t *testing.T) {
 		e := &w.cite("alice", expenses)[0]
 		w.wait(90 * 24 * time.Hour)
 		w.atIssue(e, "stale invalidated", held(commit))
-		w.equal("at that revision", retrieve.HeldThen, w.examine(w.auditor("alice", retrieve.AuditOptions{When: retrieve.When{Rev: "HEAD"}}), e).Finding)
+		w.equal("at that revision", retrieve.FindingHeldThen, w.examine(w.auditor("alice", retrieve.AuditOptions{When: retrieve.When{Rev: "HEAD"}}), e).Finding)
 	})
 	t.Run("committed afterwards, or never", func(t *testing.T) {
 		w := newHandbook(t).open()
@@ -127,10 +127,10 @@ func TestHeldAtIssue(t *testing.T) {
 		later.ManifestID, later.Watermark = e.ManifestID, e.Watermark
 		w.ok(later.Sign(externalKey))
 		w.edit(expenses, "45", "50")
-		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.Stale, Reason: "edited", Commit: commit})
+		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.FindingStale, Reason: "edited", Commit: commit})
 		later.Watermark += 5
 		w.ok(later.Sign(externalKey))
-		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.Unverified, Reason: "not-recorded"})
+		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: "not-recorded"})
 	})
 }
 
@@ -159,7 +159,7 @@ func TestAnAuditWritesNothing(t *testing.T) {
 			return []any{gittest.Snapshot(t, w.dir), gittest.Snapshot(t, w.StateDir()), gittest.Snapshot(t, home)}
 		}
 		before := written()
-		w.equal("the finding", retrieve.Current, w.examine(w.auditor("olivia", retrieve.AuditOptions{}), e).Finding)
+		w.equal("the finding", retrieve.FindingCurrent, w.examine(w.auditor("olivia", retrieve.AuditOptions{}), e).Finding)
 		w.equal("the files", before, written())
 	}
 }

@@ -103,7 +103,7 @@ func (c *Caller) issue(ctx context.Context, o *observation) (*present, error) {
 
 // lens returns the caller's rights over an observation.
 func (c *Caller) lens(ctx context.Context, o *observation, memo *viewMemo) (view.Lens, error) {
-	if o.mode == manifest.Scoped && c.principal.Name != c.r.opts.Scope {
+	if o.mode == manifest.Scoped && c.principal.Name != c.r.opts.ScopedTo {
 		return view.Lens{}, problem.Unsupportedf(envelope.ModeUnsupported, "this index holds another principal's manifest")
 	}
 	if key := (accessKey{o.corpus.Labels(), o.evidence.Revision}); memo.key != key {

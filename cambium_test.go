@@ -206,7 +206,7 @@ func TestCambiumRefusalRemovesNothing(t *testing.T) {
 			r.Write(w.dir)
 		}))
 		results, err := w.As("mechanic").Search(t.Context(), "wheel", 5)
-		if err != nil || len(results.Passages) != 2 || results.Status != envelope.Current {
+		if err != nil || len(results.Passages) != 2 || results.SnapshotStatus != envelope.Current {
 			t.Fatalf("after %s: %+v, %v", name, results.Currency, err)
 		}
 	}

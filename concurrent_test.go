@@ -50,9 +50,9 @@ func TestNoFalseCurrentUnderRaces(t *testing.T) {
 							t.Errorf("got %s %q after edit %d", e.Path, e.Passage, least)
 						}
 					}
-					if results.Status == envelope.Current && version < least {
+					if results.SnapshotStatus == envelope.Current && version < least {
 						t.Errorf("current with version %d after edit %d", version, least)
-					} else if results.Status == envelope.Current {
+					} else if results.SnapshotStatus == envelope.Current {
 						current.Store(version)
 					}
 				}

@@ -40,7 +40,7 @@ func TestSixMonthsOfEIPs(t *testing.T) {
 	w := newEIPs(t, "2026-02").open()
 	w.sync()
 	w.equal("objects", []int{151, 29}, []int{len(w.paths("editor")), len(w.paths("reader"))})
-	w.equal("after the first sync", envelope.Current, w.search("editor", query, 50).Status)
+	w.equal("after the first sync", envelope.Current, w.search("editor", query, 50).SnapshotStatus)
 
 	var reader kinds
 	editor := w.events("editor", func() { reader = w.events("reader", func() { w.swapEIPs("2026-08") }) })
@@ -48,19 +48,19 @@ func TestSixMonthsOfEIPs(t *testing.T) {
 	w.equal("the reader's feed", kinds{feed.Replace: 1}, reader)
 	w.equal("objects", []int{180, 29}, []int{len(w.paths("editor")), len(w.paths("reader"))})
 	stale := w.search("editor", query, 50)
-	w.equal("after the swap", []any{envelope.Stale, 50}, []any{stale.Status, len(stale.Passages)})
+	w.equal("after the swap", []any{envelope.Stale, 50}, []any{stale.SnapshotStatus, len(stale.Passages)})
 
 	if report := w.sync(); report.Rebuilt || report.Put == 0 || report.Put > report.Chunks/3 {
 		t.Errorf("the second sync did %+v; want only the changes", report)
 	}
 	synced := w.search("editor", query, 50)
-	w.equal("after the second sync", envelope.Current, synced.Status)
+	w.equal("after the second sync", envelope.Current, synced.SnapshotStatus)
 
 	w.ok(os.RemoveAll(filepath.Join(w.opts.State, "index")))
 	w.finds("editor", query, envelope.Unverified)
 	w.equal("rebuilt", true, w.sync().Rebuilt)
 	rebuilt := w.search("editor", query, 50)
-	w.equal("after the rebuild", envelope.Current, rebuilt.Status)
+	w.equal("after the rebuild", envelope.Current, rebuilt.SnapshotStatus)
 	w.equal("hits and scores", ranking(synced), ranking(rebuilt))
 
 	report, err := w.As("editor").Diagnose(t.Context(), "")
@@ -78,7 +78,7 @@ func TestASharedIndexScoresAsAPrivateOne(t *testing.T) {
 	words := strings.Fields(shared.read("EIPS/eip-1.md") + shared.read("EIPS/eip-1559.md") + shared.read("EIPS/eip-4844.md"))
 	for _, name := range []string{"editor", "reader"} {
 		private := newWorkspace(t, shared.dir)
-		private.opts.Scope = name
+		private.opts.ScopedTo = name
 		private = private.open()
 		private.sync()
 		random, hits := rand.New(rand.NewPCG(1, 2)), 0

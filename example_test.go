@@ -30,7 +30,7 @@ func Example() {
 		log.Panic(err)
 	}
 	fmt.Print(results.Context())
-	fmt.Println("citation:", results.Passages[0].CitationStatus, "snapshot:", results.Status)
+	fmt.Println("citation:", results.Passages[0].CitationStatus, "snapshot:", results.SnapshotStatus)
 	// Output:
 	// [1] handbook/parental-leave.md:9
 	// > # Parental leave

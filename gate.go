@@ -129,7 +129,7 @@ func (g *gate) seal(ctx context.Context, k int, currency Currency, index envelop
 		*e = envelope.Envelope{
 			Passage: p.text, Headings: p.headings, Path: strings.Clone(p.page.Path), Span: p.page.Spans[p.span],
 			ObjectID: p.page.ID, ContentHash: p.page.Hash, Score: signable(p.score), Disclosure: g.view.Disclose(p.page),
-			CitationStatus: envelope.Current, SnapshotStatus: currency.Status, Reasons: currency.Reasons,
+			CitationStatus: envelope.Current, SnapshotStatus: currency.SnapshotStatus, Reasons: currency.Reasons,
 			ManifestID: g.view.ID, Stream: g.r.state.Stream, Watermark: g.at.Watermark, Header: g.view.Header, Index: index,
 			AsOf: g.now.Format(time.DateOnly), IssuedAt: g.now, PermissionExpiresAt: g.evidence.expiry(),
 		}

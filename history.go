@@ -15,8 +15,8 @@ import (
 	"github.com/cambium-retrieve/retrieve/envelope"
 )
 
-// AtIssue says whether a citation held when it was issued: [HeldThen], [Stale] or
-// [Unverified], with the same reasons as a [Verdict] and two of its own.
+// AtIssue says whether a citation held when it was issued: [FindingHeldThen], [FindingStale] or
+// [FindingUnverified], with the same reasons as a [Verdict] and two of its own.
 type AtIssue struct {
 	Finding Finding `json:"status"`
 	Reason  string  `json:"reason,omitempty"`
@@ -124,9 +124,9 @@ func (h *history) visit(ctx context.Context, m moment, use func(*Snapshot) error
 func (h *history) atIssue(ctx context.Context, e *envelope.Envelope) (*AtIssue, error) {
 	first, ok := h.issues[issue{e.Stream, e.ManifestID, e.Watermark}]
 	if !ok {
-		return &AtIssue{Finding: Unverified, Reason: "not-recorded"}, nil
+		return &AtIssue{Finding: FindingUnverified, Reason: "not-recorded"}, nil
 	}
-	issued, result := h.events[first], &AtIssue{Finding: Unverified, Reason: "no-revision"}
+	issued, result := h.events[first], &AtIssue{Finding: FindingUnverified, Reason: "no-revision"}
 	for _, commit := range h.candidates(first, e.IssuedAt) {
 		var j judgement
 		err := h.visit(ctx, moment{commit, e.AsOf}, func(s *Snapshot) (err error) {
@@ -142,12 +142,12 @@ func (h *history) atIssue(ctx context.Context, e *envelope.Envelope) (*AtIssue, 
 			return nil, err
 		}
 		if j.holds() {
-			return &AtIssue{Finding: HeldThen, Commit: commit}, nil
+			return &AtIssue{Finding: FindingHeldThen, Commit: commit}, nil
 		}
 		// A manifest outlives its commit, so by a later date a source may have been renewed.
 		lapsed := j.Reason == "invalidated" && issued.time.Format(time.DateOnly) != e.AsOf
-		if j.Finding == Stale && commit != "" && commit == issued.commit && !lapsed {
-			result = &AtIssue{Stale, j.Reason, commit}
+		if j.Finding == FindingStale && commit != "" && commit == issued.commit && !lapsed {
+			result = &AtIssue{FindingStale, j.Reason, commit}
 		}
 	}
 	return result, nil

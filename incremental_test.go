@@ -119,7 +119,7 @@ func TestNoHistoryShowsInAResult(t *testing.T) {
 		w.equal("a process that watched", want, answers(w))
 		if step%4 == 0 {
 			w.sync()
-			w.equal("the status after a sync", envelope.Current, w.search("carl", "walrus", 20).Status)
+			w.equal("the status after a sync", envelope.Current, w.search("carl", "walrus", 20).SnapshotStatus)
 		}
 		if t.Failed() {
 			t.Fatalf("at step %d", step)

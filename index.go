@@ -73,7 +73,7 @@ func (d *described) enforces(mode manifest.Mode) error {
 	}
 	remedy := "use another index"
 	if mode == manifest.Filtered && slices.Contains(d.Modes, manifest.Scoped) {
-		remedy = "give each principal an index of their own, with --scoped or Options.Scope"
+		remedy = "give each principal an index of their own, with --scoped or Options.ScopedTo"
 	}
 	return problem.Unsupportedf(envelope.ModeUnsupported, "%s cannot enforce the %s mode; %s", d.Component, mode, remedy)
 }
@@ -84,7 +84,7 @@ type loadedRecord struct {
 }
 
 func newIndex(folder *state.Folder, opts *Options) *index {
-	name := state.Name(folder.Corpus, folder.Tenant, opts.IndexName, opts.Scope)
+	name := state.Name(folder.Corpus, folder.Tenant, opts.IndexName, opts.ScopedTo)
 	home := adapter.Home{Dir: folder.IndexDir(name), Name: "cambium-" + name}
 	return &index{name: name, home: home, cache: folder.Cache, open: opts.Index}
 }

@@ -14,7 +14,7 @@ import (
 
 func TestScopedMode(t *testing.T) {
 	w := newHandbook(t)
-	w.opts.Scope = "alice"
+	w.opts.ScopedTo = "alice"
 	w = w.open()
 	w.equal("chunks indexed", 6, w.sync().Chunks)
 	e := w.finds("alice", "sixteen interviewers", envelope.Current, leave).Passages[0]
@@ -32,13 +32,13 @@ func TestScopedMode(t *testing.T) {
 // Spec: GATE-4.
 func TestAScopedIndexLacksWhatOnlyATokenGrants(t *testing.T) {
 	w := newHandbook(t)
-	w.opts.Scope = "alice"
+	w.opts.ScopedTo = "alice"
 	w = w.open()
 	w.sync()
 	for group, want := range map[string]envelope.Status{"staff": envelope.Current, "hr": envelope.Stale} {
 		status, err := w.For(host.Principal{Name: "alice", External: true, Groups: []string{group}}).Status(t.Context())
 		w.ok(err)
-		w.equal("the status with a token for "+group, want, status.Status)
+		w.equal("the status with a token for "+group, want, status.SnapshotStatus)
 	}
 }
 
@@ -57,7 +57,7 @@ func TestGroupsFromAnIdentityProvider(t *testing.T) {
 	hits := func(p host.Principal) int {
 		results, err := w.For(p).Search(t.Context(), "interviewers band", 5)
 		w.ok(err)
-		w.equal("the status", envelope.Current, results.Status)
+		w.equal("the status", envelope.Current, results.SnapshotStatus)
 		return len(results.Passages)
 	}
 	w.equal("in hr", 2, hits(host.Principal{Name: "dana", External: true, Groups: []string{"hr"}}))

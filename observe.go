@@ -93,7 +93,7 @@ func (r *Retriever) look(ctx context.Context, observer *corpus.Observer, h host.
 	o := &observation{now: now, corpus: c, policy: observer.Policy(), evidence: e, mode: manifest.Filtered}
 	if e.Boundary != nil {
 		o.mode = manifest.PreBounded
-	} else if r.opts.Scope != "" {
+	} else if r.opts.ScopedTo != "" {
 		o.mode = manifest.Scoped
 	}
 	return o, nil

@@ -35,12 +35,12 @@ type Options struct {
 	// Host supplies identity and permissions. The default reads grants.yaml at
 	// the workspace's root.
 	Host host.Host
-	// Scope, if set, names the one principal whose manifest the index holds.
+	// ScopedTo, if set, names the one principal whose manifest the index holds.
 	// Without it one index serves everyone, filtered by access labels.
-	Scope string
-	// Records holds the conformance records of an adapter or a Host that is not
-	// built in. Without one, its results are never better than unverified.
-	Records []attest.Conformance
+	ScopedTo string
+	// ConformanceRecords vouch for an adapter or a Host that is not built in.
+	// Without one, its results are never better than unverified.
+	ConformanceRecords []attest.Conformance
 	// Reranker, if set, reorders the passages that passed the gate.
 	Reranker Reranker
 

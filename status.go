@@ -14,17 +14,17 @@ import (
 // Currency says whether the index holds a principal's present view. Its zero
 // value is unsupported.
 type Currency struct {
-	Status  envelope.Status   `json:"retrieval_snapshot_status"`
-	Reasons []envelope.Reason `json:"reasons"` // why Status is not current
+	SnapshotStatus envelope.Status   `json:"retrieval_snapshot_status"`
+	Reasons        []envelope.Reason `json:"reasons"` // why it is not current
 
-	// The present view, unless Status is unsupported.
+	// The present view, unless the status is unsupported.
 	ManifestID      digest.Digest `json:"manifest_id,omitzero"`
 	PermissionEpoch digest.Digest `json:"permission_epoch,omitzero"`
 	Watermark       int           `json:"watermark,omitzero"`
 }
 
-// A Status is a [Currency] with the size of the view and the evidence for it.
-type Status struct {
+// A StatusReport is a [Currency] with the size of the view and the evidence for it.
+type StatusReport struct {
 	Currency
 	Objects int `json:"objects"`
 	Chunks  int `json:"chunks"`
@@ -35,8 +35,8 @@ type Status struct {
 
 // Status says whether the index holds the caller's present view. With an
 // [UnsupportedError] the result says so too.
-func (c *Caller) Status(ctx context.Context) (Status, error) {
-	var status Status
+func (c *Caller) Status(ctx context.Context) (StatusReport, error) {
+	var status StatusReport
 	err := c.withIndex(ctx, func(s *standing) error {
 		if !s.searchable {
 			return nil
@@ -50,14 +50,14 @@ func (c *Caller) Status(ctx context.Context) (Status, error) {
 		}
 		return nil
 	}, func(s *standing) error {
-		status = Status{Currency: s.currency(), Objects: s.view.Objects, Chunks: s.view.Chunks}
+		status = StatusReport{Currency: s.currency(), Objects: s.view.Objects, Chunks: s.view.Chunks}
 		if s.status == envelope.Current {
 			status.Attestation, status.ExpiresAt = s.attested.signed, s.attested.expiresAt
 		}
 		return nil
 	})
 	if err != nil {
-		return Status{Currency: unsupported(err)}, err
+		return StatusReport{Currency: unsupported(err)}, err
 	}
 	return status, nil
 }

@@ -185,7 +185,7 @@ func TestDriftIsFoundAndRepaired(t *testing.T) {
 	plant := []adapter.Chunk{{Entry: adapter.Entry{ID: digest.Of([]byte("stray")), Object: cited.ObjectID, Labels: labels}, Text: "walrus"}}
 
 	x.behindItsBack(w, adapter.Batch{Delete: lose})
-	w.equal("a count that is off", envelope.Stale, w.status("alice").Status)
+	w.equal("a count that is off", envelope.Stale, w.status("alice").SnapshotStatus)
 	w.equal("the repair", 1, w.sync().Put)
 
 	x.behindItsBack(w, adapter.Batch{Delete: lose, Put: plant}) // the count is right
@@ -268,7 +268,7 @@ func TestComponentsMustBeKnownAndCertified(t *testing.T) {
 
 	record := x.Conformance()
 	record.Component.Version = "2"
-	w.opts.Records = []attest.Conformance{record}
+	w.opts.ConformanceRecords = []attest.Conformance{record}
 	w.open().finds("alice", "sixteen", envelope.Current, leave)
 
 	x.describe = func(d *adapter.Description) { d.Modes = []manifest.Mode{manifest.Scoped} }
@@ -321,7 +321,7 @@ func TestGateForAnOutsideRetriever(t *testing.T) {
 	}
 	results, err := w.As("alice").Gate(t.Context(), append(hits, hits[0], adapter.Hit{}))
 	w.ok(err)
-	w.equal("the status", []any{envelope.Unverified, []envelope.Reason{envelope.NoReadBack}}, []any{results.Status, results.Reasons})
+	w.equal("the status", []any{envelope.Unverified, []envelope.Reason{envelope.NoReadBack}}, []any{results.SnapshotStatus, results.Reasons})
 	var paths []string
 	for _, e := range results.Passages {
 		w.ok(e.Verify(w.PublicKey()))

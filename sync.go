@@ -101,7 +101,7 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	}
 	s.Target = mirror.Target{Corpus: o.corpus, Evidence: o.evidence.Evidence, Mode: o.mode, Adapter: d.Description}
 	if o.mode != manifest.Filtered {
-		access, err := o.evidence.access(ctx, host.Principal{Name: r.opts.Scope}, o.corpus.Labels())
+		access, err := o.evidence.access(ctx, host.Principal{Name: r.opts.ScopedTo}, o.corpus.Labels())
 		if err != nil {
 			return nil, err
 		}

@@ -18,13 +18,13 @@ type Finding string
 
 // The findings.
 const (
-	Current     Finding = "current"     // authentic; its bytes, facts and permission hold now
-	HeldThen    Finding = "held-then"   // the same, at another revision or date
-	Stale       Finding = "stale"       // authentic; its bytes or governing facts changed
-	Withheld    Finding = "withheld"    // authentic; the caller may not read the page
-	Unverified  Finding = "unverified"  // authentic; it could not be checked here
-	Unsupported Finding = "unsupported" // there is no valid evidence or policy to check it by
-	Invalid     Finding = "invalid"     // altered, or signed by no trusted key
+	FindingCurrent     Finding = "current"     // authentic; its bytes, facts and permission hold now
+	FindingHeldThen    Finding = "held-then"   // the same, at another revision or date
+	FindingStale       Finding = "stale"       // authentic; its bytes or governing facts changed
+	FindingWithheld    Finding = "withheld"    // authentic; the caller may not read the page
+	FindingUnverified  Finding = "unverified"  // authentic; it could not be checked here
+	FindingUnsupported Finding = "unsupported" // there is no valid evidence or policy to check it by
+	FindingInvalid     Finding = "invalid"     // altered, or signed by no trusted key
 )
 
 // A Verdict answers two questions apart: is an envelope authentic, and does its
@@ -45,16 +45,16 @@ func invalid(err error) Verdict {
 	} else if errors.Is(err, envelope.ErrAltered) {
 		reason = "altered"
 	}
-	return Verdict{Finding: Invalid, Reason: reason}
+	return Verdict{Finding: FindingInvalid, Reason: reason}
 }
 
-func (v Verdict) holds() bool { return v.Finding == Current || v.Finding == HeldThen }
+func (v Verdict) holds() bool { return v.Finding == FindingCurrent || v.Finding == FindingHeldThen }
 
 // Verify is [Snapshot.Verify] for now.
 func (c *Caller) Verify(ctx context.Context, e *envelope.Envelope, trusted ...ed25519.PublicKey) (Verdict, error) {
 	s, err := c.At(ctx, When{})
 	if err != nil {
-		return Verdict{Finding: Unsupported}, err
+		return Verdict{Finding: FindingUnsupported}, err
 	}
 	return s.Verify(ctx, e, trusted...)
 }
@@ -68,7 +68,7 @@ func (s *Snapshot) Verify(ctx context.Context, e *envelope.Envelope, trusted ...
 		if e.KeyID != envelope.KeyID(r.PublicKey()) { // another process may have just rotated it
 			var err error
 			if trusted, err = r.state.PublicKeys(); err != nil {
-				return Verdict{Finding: Unsupported}, err
+				return Verdict{Finding: FindingUnsupported}, err
 			}
 		}
 	}
@@ -91,21 +91,21 @@ type judgement struct {
 // judge says whether an authentic envelope's citation holds.
 func (s *Snapshot) judge(ctx context.Context, e *envelope.Envelope) (judgement, error) {
 	if e.Corpus != s.corpus.Name || e.Tenant != s.evidence.Tenant {
-		return judgement{Verdict: authentic(Unverified, "other-corpus")}, nil
+		return judgement{Verdict: authentic(FindingUnverified, "other-corpus")}, nil
 	}
 	j := judgement{readable: true, page: s.corpus.Page(e.Path)}
 	if reads, err := s.mayRead(ctx, e.Path, j.page); err != nil {
-		return judgement{Verdict: authentic(Unsupported, "")}, forCaller(err)
+		return judgement{Verdict: authentic(FindingUnsupported, "")}, forCaller(err)
 	} else if !reads {
-		return judgement{Verdict: authentic(Withheld, "")}, nil
+		return judgement{Verdict: authentic(FindingWithheld, "")}, nil
 	}
 	switch {
 	case j.page == nil:
-		j.Verdict = authentic(Stale, "removed")
+		j.Verdict = authentic(FindingStale, "removed")
 	case j.page.Hash.IsZero():
-		j.Verdict = authentic(Unverified, "unreadable")
+		j.Verdict = authentic(FindingUnverified, "unreadable")
 	case !j.page.Eligible():
-		j.Verdict = authentic(Stale, "invalidated")
+		j.Verdict = authentic(FindingStale, "invalidated")
 	default:
 		j.Verdict = s.readThrough(e, &j)
 	}
@@ -125,24 +125,24 @@ func (s *Snapshot) readThrough(e *envelope.Envelope, j *judgement) Verdict {
 	var err error
 	if j.file, err = s.files.Read(j.page, s.tree); errors.Is(err, corpus.ErrChanged) {
 		s.caller.r.observer.Suspect(e.Path)
-		return authentic(Unverified, "changed-meanwhile")
+		return authentic(FindingUnverified, "changed-meanwhile")
 	} else if err != nil {
-		return authentic(Unverified, "unreadable")
+		return authentic(FindingUnverified, "unreadable")
 	}
 	j.at = locate(e, j.page, j.file)
 	switch {
 	case j.at < 0:
-		return authentic(Stale, "edited")
+		return authentic(FindingStale, "edited")
 	case j.at != e.Span.Start:
-		return authentic(Stale, "moved")
+		return authentic(FindingStale, "moved")
 	case j.page.Hash != e.ContentHash:
-		return authentic(Stale, "edited-elsewhere")
+		return authentic(FindingStale, "edited-elsewhere")
 	case s.factsChanged(e, j.page):
-		return authentic(Stale, "facts-changed")
+		return authentic(FindingStale, "facts-changed")
 	case s.past:
-		return authentic(HeldThen, "")
+		return authentic(FindingHeldThen, "")
 	}
-	return authentic(Current, "")
+	return authentic(FindingCurrent, "")
 }
 
 // locate returns where the page's body has the passage, or -1. Frontmatter is

@@ -48,7 +48,7 @@ func (w *workspace) verify(name string, e *envelope.Envelope, trusted ...ed25519
 	w.Helper()
 	v, err := w.As(name).Verify(w.Context(), e, trusted...)
 	w.ok(err)
-	w.equal("authentic", v.Finding != retrieve.Invalid, v.Authentic)
+	w.equal("authentic", v.Finding != retrieve.FindingInvalid, v.Authentic)
 	return finding(v.Finding, v.Reason)
 }
 
@@ -204,7 +204,7 @@ func TestCitationsOfChangedEIPsAreFlagged(t *testing.T) {
 	for _, e := range cited {
 		x := w.examine(auditor, &e)
 		findings[finding(x.Finding, x.Reason)]++
-		if _, changed := before[e.Path]; changed == x.Pass || changed != (x.Finding == retrieve.Stale) {
+		if _, changed := before[e.Path]; changed == x.Pass || changed != (x.Finding == retrieve.FindingStale) {
 			t.Errorf("%s:%d is %v", e.Path, e.Span.Line, x.Verdict)
 		}
 	}

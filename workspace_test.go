@@ -178,7 +178,7 @@ func (w *workspace) events(name string, change func()) kinds {
 	return counts
 }
 
-func (w *workspace) status(name string) retrieve.Status {
+func (w *workspace) status(name string) retrieve.StatusReport {
 	w.Helper()
 	status, err := w.As(name).Status(w.Context())
 	w.ok(err)
@@ -193,7 +193,7 @@ func (w *workspace) search(name, query string, k int) retrieve.Results {
 	for _, e := range results.Passages {
 		w.ok(e.Verify(w.PublicKey()))
 		w.equal("the passage", w.read(e.Path)[e.Span.Start:e.Span.End], e.Passage)
-		w.equal("the statuses", []envelope.Status{envelope.Current, results.Status}, []envelope.Status{e.CitationStatus, e.SnapshotStatus})
+		w.equal("the statuses", []envelope.Status{envelope.Current, results.SnapshotStatus}, []envelope.Status{e.CitationStatus, e.SnapshotStatus})
 	}
 	return results
 }
@@ -207,8 +207,8 @@ func (w *workspace) finds(name, query string, status envelope.Status, paths ...s
 		found = append(found, e.Path)
 	}
 	w.equal(name+"'s hits for "+query, paths, found)
-	if results.Status != status {
-		w.Errorf("%s's search for %q is %s %v, want %s", name, query, results.Status, results.Reasons, status)
+	if results.SnapshotStatus != status {
+		w.Errorf("%s's search for %q is %s %v, want %s", name, query, results.SnapshotStatus, results.Reasons, status)
 	}
 	return results
 }
@@ -220,7 +220,7 @@ func (w *workspace) outcomes() map[string]string {
 	w.ok(err)
 	outcomes := map[string]string{}
 	for _, e := range report.Objects {
-		outcomes[e.Path] = e.Outcome + " " + e.Reason
+		outcomes[e.Path] = string(e.Outcome) + " " + e.Reason
 	}
 	return outcomes
 }

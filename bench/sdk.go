@@ -19,8 +19,8 @@ func (r *run) open() *retrieve.Retriever {
 func (r *run) search(c *retrieve.Caller, query string) time.Duration {
 	var results retrieve.Results
 	took := timed(func() { results = must(c.Search(r.ctx, query, 10)) })
-	if results.Status != envelope.Current {
-		log.Panicf("a search was %s %v", results.Status, results.Reasons)
+	if results.SnapshotStatus != envelope.Current {
+		log.Panicf("a search was %s %v", results.SnapshotStatus, results.Reasons)
 	}
 	return took
 }
@@ -50,7 +50,7 @@ func (r *run) sdk(peer peerTimes, stock bleveTimes) {
 			r.edit()
 			must(retriever.Sync(r.ctx))
 			if status := must(half.Status(r.ctx)); status.Attestation == nil {
-				log.Panicf("after a sync the status is %s %v", status.Status, status.Reasons)
+				log.Panicf("after a sync the status is %s %v", status.SnapshotStatus, status.Reasons)
 			}
 		})
 		firstQuery = append(firstQuery, r.search(all, texts[i]))

@@ -15,14 +15,24 @@ type Report struct {
 
 // An Explanation says what the policy makes of one page, and why.
 type Explanation struct {
-	Path string `json:"path"`
-	// Outcome is eligible, ineligible, diagnostic-only or unsupported.
-	Outcome string `json:"outcome"`
-	Reason  string `json:"reason"`           // the rule's, or a fixed code
-	Detail  string `json:"detail,omitempty"` // in plain words
-	Rule    string `json:"rule,omitempty"`   // if it was run
-	Facts   []Fact `json:"facts,omitempty"`  // those that the rule can read
+	Path    string  `json:"path"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`           // the rule's, or a fixed code
+	Detail  string  `json:"detail,omitempty"` // in plain words
+	Rule    string  `json:"rule,omitempty"`   // if it was run
+	Facts   []Fact  `json:"facts,omitempty"`  // those that the rule can read
 }
+
+// An Outcome is what the policy makes of a page.
+type Outcome string
+
+// The outcomes. Only an eligible page can be retrieved.
+const (
+	Eligible       Outcome = "eligible"
+	DiagnosticOnly Outcome = "diagnostic-only"
+	Ineligible     Outcome = "ineligible"
+	Unsupported    Outcome = "unsupported" // a fact or a rule is missing or at fault
+)
 
 // A Fact is one input to a rule.
 type Fact struct {

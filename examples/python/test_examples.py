@@ -145,7 +145,7 @@ def handbook(tmp_path, record):
     """Run the CLI as alice on a copy of the handbook, synced through the adapter."""
     workspace = shutil.copytree(FIXTURES / "handbook", tmp_path / "handbook")
     flags = ["-C", workspace, "--state", tmp_path / "state", "--as", "alice"]
-    flags += ["--index", shlex.join(ADAPTER), "--scoped", "--record", record]
+    flags += ["--index", shlex.join(ADAPTER), "--scoped", "--conformance-record", record]
     cli(*flags, "sync")
     return lambda *args: cli(*flags, *args)
 

@@ -12,7 +12,6 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
-	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
@@ -88,7 +87,7 @@ func headline(e diagnosis.Explanation) string {
 }
 
 // faulty reports whether a page is excluded by a mistake, not by a decision.
-func faulty(e diagnosis.Explanation) bool { return e.Outcome == policy.Unsupported.String() }
+func faulty(e diagnosis.Explanation) bool { return e.Outcome == diagnosis.Unsupported }
 
 // printExcluded names excluded pages, the faulty ones first.
 func printExcluded(w io.Writer, excluded []diagnosis.Explanation) {

@@ -34,7 +34,7 @@ func (w *workspaceFlags) register(root *cobra.Command) {
 	f.StringVar(&w.host, "host", "", "a `command` that serves permissions, in place of a grants file")
 	f.StringVar(&w.signingKey, "signing-key", "", "sign with the Ed25519 key in this PEM `file` (default: the state folder's)")
 	f.BoolVar(&w.scoped, "scoped", false, "use an index that holds only this principal's pages")
-	f.StringArrayVar(&w.records, "record", nil, "trust the conformance record in this `file`; may be repeated")
+	f.StringArrayVar(&w.records, "conformance-record", nil, "trust the conformance record in this `file`; may be repeated")
 	_ = root.MarkPersistentFlagDirname("workspace") // these fail only for an unknown flag
 	_ = root.MarkPersistentFlagDirname("state")
 	_ = root.MarkPersistentFlagFilename("grants", "yaml", "yml")
@@ -70,7 +70,7 @@ func (a *app) options() (retrieve.Options, error) {
 		return opts, err
 	}
 	if a.scoped {
-		if opts.Scope, err = a.principal(); err != nil {
+		if opts.ScopedTo, err = a.principal(); err != nil {
 			return opts, err
 		}
 	}
@@ -81,9 +81,9 @@ func (a *app) options() (retrieve.Options, error) {
 			record, err = attest.DecodeConformance(text.Clean(data))
 		}
 		if err != nil {
-			return opts, &retrieve.InputError{File: name, Problem: err.Error(), Remedy: `write one with "cambium-retrieve conformance"`}
+			return opts, &retrieve.InputError{File: name, Problem: err.Error(), Remedy: `write one with "cambium-retrieve conformance --record"`}
 		}
-		opts.Records = append(opts.Records, record)
+		opts.ConformanceRecords = append(opts.ConformanceRecords, record)
 	}
 	return opts, nil
 }

@@ -46,7 +46,7 @@ when the snapshot is stale. A stale snapshot means that others may be missing.`,
 				}
 				printExcluded(a.Stderr, slices.DeleteFunc(report.Objects, func(e diagnosis.Explanation) bool { return !faulty(e) }))
 			}
-			if requireCurrent && results.Status != envelope.Current {
+			if requireCurrent && results.SnapshotStatus != envelope.Current {
 				results.Passages = nil
 				if a.json {
 					_ = a.writeJSON(results)

@@ -15,7 +15,7 @@ import (
 
 // statusReport is what status says with --json.
 type statusReport struct {
-	retrieve.Status
+	retrieve.StatusReport
 	Excluded []diagnosis.Explanation `json:"excluded"`
 }
 
@@ -47,7 +47,7 @@ func (a *app) statusCommand() *cobra.Command {
 				fmt.Fprintf(a.Stdout, "view: %s in %s, at watermark %d\n", english.Plural(status.Chunks, "chunk", ""), english.Plural(status.Objects, "page", ""), status.Watermark)
 				printExcluded(a.Stdout, excluded.Objects)
 			}
-			if err == nil && requireCurrent && status.Status != envelope.Current {
+			if err == nil && requireCurrent && status.SnapshotStatus != envelope.Current {
 				return errCheckFailed
 			}
 			return err
@@ -72,7 +72,7 @@ var meanings = map[envelope.Reason]string{
 
 // printCurrency writes the snapshot status, its reasons and what to do next.
 func printCurrency(w io.Writer, c retrieve.Currency) {
-	fmt.Fprintf(w, "snapshot: %s\n", c.Status)
+	fmt.Fprintf(w, "snapshot: %s\n", c.SnapshotStatus)
 	for _, reason := range c.Reasons {
 		fmt.Fprintf(w, "  %s: %s\n", reason, meanings[reason])
 	}
@@ -84,6 +84,6 @@ func printCurrency(w io.Writer, c retrieve.Currency) {
 		fmt.Fprintln(w, `  Run "sync" with the same flags.`)
 	}
 	if uncertified {
-		fmt.Fprintln(w, `  Run "conformance" on it, and pass its record with --record.`)
+		fmt.Fprintln(w, `  Run "conformance" on it, and pass its record with --conformance-record.`)
 	}
 }

@@ -218,8 +218,8 @@ func TestTheClockMovesBothWays(t *testing.T) {
 	for _, days := range []int{2, 0, -400, 3650, 1} {
 		e := edition{after.Dir, today.AddDate(0, 0, days)}
 		for _, a := range w.holds(e) {
-			if a.Status == envelope.Current || !slices.Contains(a.Reasons, envelope.ReadBackExpired) {
-				t.Errorf("on day %d %s is %s %v", days, a.Principal, a.Status, a.Reasons)
+			if a.SnapshotStatus == envelope.Current || !slices.Contains(a.Reasons, envelope.ReadBackExpired) {
+				t.Errorf("on day %d %s is %s %v", days, a.Principal, a.SnapshotStatus, a.Reasons)
 			}
 		}
 		w.converges(e)

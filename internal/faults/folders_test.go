@@ -103,8 +103,8 @@ func TestRealFolders(t *testing.T) {
 				}
 			}
 			slices.Sort(got)
-			if slices.Sort(want); !slices.Equal(got, want) || results.Status != envelope.Current {
-				t.Errorf("%s, and found\n%q, want\n%q", results.Status, got, want)
+			if slices.Sort(want); !slices.Equal(got, want) || results.SnapshotStatus != envelope.Current {
+				t.Errorf("%s, and found\n%q, want\n%q", results.SnapshotStatus, got, want)
 			}
 			if report := string(run(nil, "diagnose")); name == "obsidian" && !strings.Contains(report, "name-not-utf-8") {
 				t.Errorf("the page in a folder with a Latin-1 name is not reported:\n%s", report)

@@ -207,7 +207,7 @@ func (w *world) oracle(e edition, principal string) answer {
 		})
 		for _, a := range answers {
 			manifests.Store(a.ManifestID, a.manifest)
-			if a.Status != envelope.Current || (len(a.Hits) == 0) != (a.Principal == "mallory") {
+			if a.SnapshotStatus != envelope.Current || (len(a.Hits) == 0) != (a.Principal == "mallory") {
 				err = fmt.Errorf("a fresh build gives %+v", a)
 			}
 		}
@@ -230,7 +230,7 @@ func (w *world) judge(lists ...[]answer) {
 			if a.ManifestID != want.ManifestID || slices.ContainsFunc(a.Hits, func(hit string) bool { return !slices.Contains(want.Hits, hit) }) {
 				w.Errorf("a leak or a wrong view:\n got %+v\nwant %+v", a, want)
 			}
-			if a.Status == envelope.Current && (!slices.Equal(a.Hits, want.Hits) || !slices.Equal(a.Scores, want.Scores)) {
+			if a.SnapshotStatus == envelope.Current && (!slices.Equal(a.Hits, want.Hits) || !slices.Equal(a.Scores, want.Scores)) {
 				w.Errorf("falsely current:\n got %+v\nwant %+v", a, want)
 			}
 			if id, ok := w.issued[at]; ok && id != a.ManifestID {
@@ -283,8 +283,8 @@ func (w *world) resync(r *retrieve.Retriever, e edition) error {
 	}
 	answers, err := w.question(r, e)
 	for _, a := range answers {
-		if a.Status != envelope.Current {
-			w.Errorf("after a sync %s is %s %v", a.Principal, a.Status, a.Reasons)
+		if a.SnapshotStatus != envelope.Current {
+			w.Errorf("after a sync %s is %s %v", a.Principal, a.SnapshotStatus, a.Reasons)
 		}
 		if first, ok := manifests.Load(w.issued[position{a.Stream, a.Principal, 1}]); ok {
 			f, err := r.As(a.Principal).Feed(w.Context(), 1)

@@ -55,7 +55,7 @@ func search(ctx context.Context, c *service.Caller, q service.Search) (searchOut
 		return searchOutput{}, nil, service.BadRequest(fmt.Sprintf("k is %d; ask for 1 to %d passages", *q.K, maxK))
 	}
 	results, err := c.Search(ctx, q)
-	out := searchOutput{snapshot{results.Status, results.Reasons}, make([]passage, len(results.Passages))}
+	out := searchOutput{snapshot{results.SnapshotStatus, results.Reasons}, make([]passage, len(results.Passages))}
 	for i := range results.Passages {
 		out.Results[i] = passageOf(&results.Passages[i])
 	}
@@ -109,7 +109,7 @@ func verify(ctx context.Context, c *service.Caller, in verifyInput) (out verifyO
 		return out, nil, err
 	}
 	status, err := c.Status(ctx)
-	out.snapshot = snapshot{status.Status, status.Reasons}
+	out.snapshot = snapshot{status.SnapshotStatus, status.Reasons}
 	return out, issued, err
 }
 
@@ -118,12 +118,12 @@ func verify(ctx context.Context, c *service.Caller, in verifyInput) (out verifyO
 func verifyID(ctx context.Context, c *service.Caller, id, quote string) (verifyOutput, []envelope.Envelope, error) {
 	e, err := c.Fetch(ctx, id)
 	if errors.Is(err, service.ErrNotFound) {
-		return verifyOutput{Finding: retrieve.Unverified, Reason: service.ErrNotFound.Code}, nil, nil
+		return verifyOutput{Finding: retrieve.FindingUnverified, Reason: service.ErrNotFound.Code}, nil, nil
 	}
 	if err != nil {
 		return verifyOutput{}, nil, err
 	}
-	out := verifyOutput{Finding: retrieve.Current}
+	out := verifyOutput{Finding: retrieve.FindingCurrent}
 	if strings.TrimSpace(quote) != "" {
 		match := e.Quote(quote).Match
 		out.QuoteFound = new(match == envelope.Exact || match == envelope.SpacingDiffers)

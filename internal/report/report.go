@@ -69,7 +69,7 @@ func (r row) status() string {
 	switch {
 	case r.Examination == nil:
 		return bad
-	case r.Pass && r.Finding == retrieve.Unverified:
+	case r.Pass && r.Finding == retrieve.FindingUnverified:
 		return authentic
 	}
 	return string(r.Finding)

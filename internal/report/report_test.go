@@ -19,10 +19,10 @@ func TestALongPageSaysWhatItLeavesOut(t *testing.T) {
 			}
 		}
 	}
-	current := retrieve.Verdict{Finding: retrieve.Current}
+	current := retrieve.Verdict{Finding: retrieve.FindingCurrent}
 	add(maxCards+1, retrieve.Examination{Verdict: current, Pass: true})
-	add(1, retrieve.Examination{Verdict: current, AtIssue: &retrieve.AtIssue{Finding: retrieve.Unverified, Reason: "not-recorded"}})
-	add(maxPlaces+3, retrieve.Examination{Verdict: retrieve.Verdict{Finding: retrieve.Stale, Reason: "removed"}, Path: "gone.md"})
+	add(1, retrieve.Examination{Verdict: current, AtIssue: &retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: "not-recorded"}})
+	add(maxPlaces+3, retrieve.Examination{Verdict: retrieve.Verdict{Finding: retrieve.FindingStale, Reason: "removed"}, Path: "gone.md"})
 	if _, err := r.End(); err != nil {
 		t.Fatal(err)
 	}

@@ -60,8 +60,6 @@ func tighten(s *jsonschema.Schema, t reflect.Type, optional bool) {
 		member["facts"].AdditionalProperties.AnyOf = fact()
 	case diagnosis.Fact:
 		member["value"].AnyOf = fact()
-	case diagnosis.Explanation:
-		member["outcome"] = enum("eligible", "ineligible", "diagnostic-only", "unsupported")
 	}
 }
 

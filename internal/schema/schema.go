@@ -15,6 +15,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/attest"
+	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/feed"
@@ -36,8 +37,10 @@ var known = map[reflect.Type]*jsonschema.Schema{
 	reflect.TypeFor[host.Rights]():     {Type: "array", Items: enum((^host.Rights(0)).Names()...)},
 	reflect.TypeFor[envelope.Match](): enum(envelope.Exact, envelope.SpacingDiffers, envelope.QuotesDiffer, envelope.BothDiffer,
 		envelope.NotInThePassage),
-	reflect.TypeFor[retrieve.Finding](): enum(retrieve.Current, retrieve.HeldThen, retrieve.Stale, retrieve.Withheld,
-		retrieve.Unverified, retrieve.Unsupported, retrieve.Invalid),
+	reflect.TypeFor[diagnosis.Outcome](): enum(diagnosis.Eligible, diagnosis.Ineligible, diagnosis.DiagnosticOnly,
+		diagnosis.Unsupported),
+	reflect.TypeFor[retrieve.Finding](): enum(retrieve.FindingCurrent, retrieve.FindingHeldThen, retrieve.FindingStale, retrieve.FindingWithheld,
+		retrieve.FindingUnverified, retrieve.FindingUnsupported, retrieve.FindingInvalid),
 }
 
 // For returns a new schema of T. A member is required unless it is tagged
@@ -48,16 +51,11 @@ var known = map[reflect.Type]*jsonschema.Schema{
 // For panics if T has no JSON form, or contains itself.
 func For[T any]() *jsonschema.Schema {
 	t := reflect.TypeFor[T]()
-	s := infer(t)
-	walk(s, t, false, refine)
-	return s
-}
-
-func infer(t reflect.Type) *jsonschema.Schema {
 	s, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known})
 	if err != nil {
 		panic(err)
 	}
+	walk(s, t, false, refine)
 	return s
 }
 
@@ -129,9 +127,6 @@ func refine(s *jsonschema.Schema, t reflect.Type, optional bool) {
 	}
 	s.Required = nil
 	for _, m := range members(t) {
-		if s.Properties[m.name] == nil { // Go hides a field behind an embedded struct of its name
-			s.Properties[m.name] = infer(m.t)
-		}
 		if !m.optional {
 			s.Required = append(s.Required, m.name)
 		}

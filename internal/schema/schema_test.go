@@ -1,7 +1,6 @@
 package schema_test
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -62,17 +61,5 @@ func TestForEmbedded(t *testing.T) {
 	}
 	if err := validate(t, schema.For[retrieve.Results](), data); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestForHiddenField(t *testing.T) {
-	type report struct{ retrieve.Status } // which has a field Status of its own
-	data, err := json.Marshal(report{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := schema.For[report]()
-	if err := validate(t, s, data); err != nil || !slices.Contains(s.Required, "retrieval_snapshot_status") {
-		t.Errorf("got %v, and the required members %q", err, s.Required)
 	}
 }

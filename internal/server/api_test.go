@@ -89,7 +89,7 @@ func TestFromQuestionToVerifiedCitation(t *testing.T) {
 	rig := servertest.Start(t, servertest.Setup{})
 	alice, bob := rig.Token("alice"), rig.Token("bob")
 	results := search(t, rig, bob, "salary band")
-	if results.Status != envelope.Current || !cites(results, salaries) || cites(search(t, rig, alice, "salary band"), salaries) {
+	if results.SnapshotStatus != envelope.Current || !cites(results, salaries) || cites(search(t, rig, alice, "salary band"), salaries) {
 		t.Fatalf("bob alone should find the salaries: %+v", results)
 	}
 	e := results.Passages[0]
@@ -100,8 +100,8 @@ func TestFromQuestionToVerifiedCitation(t *testing.T) {
 		token    string
 		envelope any
 		want     retrieve.Finding
-	}{{bob, e, retrieve.Current}, {alice, e, retrieve.Withheld}, {bob, altered, retrieve.Invalid}, {bob, object{}, retrieve.Invalid}} {
-		if v := verify(t, rig, c.token, c.envelope); v.Finding != c.want || v.Authentic == (c.want == retrieve.Invalid) {
+	}{{bob, e, retrieve.FindingCurrent}, {alice, e, retrieve.FindingWithheld}, {bob, altered, retrieve.FindingInvalid}, {bob, object{}, retrieve.FindingInvalid}} {
+		if v := verify(t, rig, c.token, c.envelope); v.Finding != c.want || v.Authentic == (c.want == retrieve.FindingInvalid) {
 			t.Errorf("got %+v, want %s", v, c.want)
 		}
 	}
@@ -114,7 +114,7 @@ func TestFromQuestionToVerifiedCitation(t *testing.T) {
 	if refused(t, hidden, http.StatusNotFound, "not-found"); hidden.String() != absent.String() {
 		t.Errorf("a hidden passage gives\n%s\nand an absent one\n%s", hidden, absent)
 	}
-	if s := decode[retrieve.Status](t, rig.Do(bob, "GET /v1/status", nil), http.StatusOK, "Status"); s.Attestation.Digest() != e.Index.Attestation {
+	if s := decode[retrieve.StatusReport](t, rig.Do(bob, "GET /v1/status", nil), http.StatusOK, "Status"); s.Attestation.Digest() != e.Index.Attestation {
 		t.Errorf("the status has another attestation than the envelope names: %+v", s)
 	}
 }
@@ -128,7 +128,7 @@ func TestGateCitesAnotherRetrieversHits(t *testing.T) {
 	}
 	for name, seesSalaries := range map[string]bool{"bob": true, "carl": false} {
 		r := decode[retrieve.Results](t, rig.Do(rig.Token(name), "POST /v1/gate", object{"hits": hits}), http.StatusOK, "Results")
-		if r.Status != envelope.Unverified || !cites(r, "hr/hiring.md") || cites(r, salaries) != seesSalaries || r.Passages[1].Score != 1 {
+		if r.SnapshotStatus != envelope.Unverified || !cites(r, "hr/hiring.md") || cites(r, salaries) != seesSalaries || r.Passages[1].Score != 1 {
 			t.Errorf("%s got %+v", name, r)
 		}
 	}
@@ -144,7 +144,7 @@ func TestARevocationHoldsOnTheNextRequest(t *testing.T) {
 		t.Errorf("after the revocation bob got %+v", r)
 	}
 	refused(t, rig.Do(bob, "GET /v1/passages/"+e.Span.ChunkID.String(), nil), http.StatusNotFound, "not-found")
-	if v := verify(t, rig, bob, e); v.Finding != retrieve.Withheld {
+	if v := verify(t, rig, bob, e); v.Finding != retrieve.FindingWithheld {
 		t.Errorf("his old citation is %+v", v)
 	}
 	rig.Edit("grants.yaml", "  bob: [staff]\n", "")
@@ -159,15 +159,15 @@ func TestAnEditBecomesCurrentByItself(t *testing.T) {
 	alice := rig.Token("alice")
 	old := search(t, rig, alice, "twenty-eight days").Passages[0]
 	rig.Edit("handbook/time-off.md", "twenty-eight", "umpteen")
-	if v := verify(t, rig, alice, old); v.Finding != retrieve.Stale {
+	if v := verify(t, rig, alice, old); v.Finding != retrieve.FindingStale {
 		t.Errorf("the old citation is %+v", v)
 	}
 	servertest.Eventually(t, "current", func() bool {
 		r := search(t, rig, alice, "umpteen")
-		if r.Status == envelope.Current && !cites(r, "handbook/time-off.md") {
+		if r.SnapshotStatus == envelope.Current && !cites(r, "handbook/time-off.md") {
 			t.Fatalf("current without the edit: %+v", r)
 		}
-		return r.Status == envelope.Current
+		return r.SnapshotStatus == envelope.Current
 	})
 }
 

@@ -98,7 +98,7 @@ func TestServeCommand(t *testing.T) {
 	s.workBeside()
 	servertest.Eventually(t, "current", func() bool {
 		r := search(t, s.Rig, olivia, "umpteen")
-		return r.Status == envelope.Current && len(r.Passages) == 1
+		return r.SnapshotStatus == envelope.Current && len(r.Passages) == 1
 	})
 	if r := s.Do(strings.TrimSpace(s.run(0, "token", "--metrics")), "GET /metrics", nil); r.Status != http.StatusOK {
 		t.Errorf("the metrics: %s", r)

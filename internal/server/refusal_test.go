@@ -34,7 +34,7 @@ func TestIdentityComesFromAVerifiedToken(t *testing.T) {
 	must(t, err)
 	rig := servertest.Start(t, servertest.Setup{Provider: provider})
 	inHR := idp.Token(servertest.Claims{"groups": []string{"hr"}})
-	if r := search(t, rig, inHR, "salary"); !cites(r, salaries) || r.Passages[0].Principal != "erin" || r.Status != envelope.Current {
+	if r := search(t, rig, inHR, "salary"); !cites(r, salaries) || r.Passages[0].Principal != "erin" || r.SnapshotStatus != envelope.Current {
 		t.Errorf("erin of hr got %+v", r)
 	}
 	if r := search(t, rig, idp.Token(nil), "salary"); len(r.Passages) > 0 {

@@ -74,11 +74,8 @@ func verify(x *exchange) error { return x.reply(x.caller.Verify(x.Context(), x.b
 
 func getManifest(x *exchange) error { return x.reply(x.caller.Manifest(x.Context())) }
 
-// viewStatus is embedded under this name so that reflection still finds its Status field.
-type viewStatus = retrieve.Status
-
 type statusReport struct {
-	viewStatus
+	retrieve.StatusReport
 	Excluded []diagnosis.Explanation `json:"excluded"`
 }
 

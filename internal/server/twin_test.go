@@ -34,7 +34,7 @@ func TestHiddenPagesChangeNothingOverHTTPAndMCP(t *testing.T) {
 	twin.Run(t, 0, *histories, func(t *testing.T, w twin.World) twin.Probe {
 		options := retrieve.Options{State: w.State, Now: w.Now}
 		if w.Scoped {
-			options.Scope = twin.Principal
+			options.ScopedTo = twin.Principal
 		}
 		// The harness says when to sync, so the server does not follow.
 		rig := servertest.New(t, servertest.Setup{Dir: w.Dir, Options: options})

@@ -44,12 +44,12 @@ func (c *Caller) Search(ctx context.Context, q Search) (retrieve.Results, error)
 	waits := q.RequireCurrent || c.s.starting.Load()
 	results, err := poll(ctx, patience, c, func(ctx context.Context) (retrieve.Results, error) { return c.caller.Search(ctx, q.Query, k) },
 		func(r retrieve.Results) bool {
-			return !waits || r.Status == envelope.Current || slices.Equal(r.Reasons, []envelope.Reason{envelope.NoConformanceRecord})
+			return !waits || r.SnapshotStatus == envelope.Current || slices.Equal(r.Reasons, []envelope.Reason{envelope.NoConformanceRecord})
 		})
 	switch {
 	case err != nil:
 		return retrieve.Results{}, unquoted{err, q.Query}
-	case q.RequireCurrent && results.Status != envelope.Current:
+	case q.RequireCurrent && results.SnapshotStatus != envelope.Current:
 		return retrieve.Results{}, notCurrent(results.Currency)
 	}
 	return c.issue(results)
@@ -122,7 +122,7 @@ func (c *Caller) Feed(ctx, patience context.Context, since int) (*feed.Feed, err
 }
 
 // Status is [retrieve.Caller.Status].
-func (c *Caller) Status(ctx context.Context) (retrieve.Status, error) {
+func (c *Caller) Status(ctx context.Context) (retrieve.StatusReport, error) {
 	return work(ctx, c, c.caller.Status)
 }
 

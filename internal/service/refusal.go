@@ -38,7 +38,7 @@ func BadRequest(message string) *Refusal {
 }
 
 func notCurrent(c retrieve.Currency) *Refusal {
-	return &Refusal{http.StatusConflict, "not-current", "the index is not known to hold your present view", &c.Status, c.Reasons}
+	return &Refusal{http.StatusConflict, "not-current", "the index is not known to hold your present view", &c.SnapshotStatus, c.Reasons}
 }
 
 func unsupported(httpStatus int, reason envelope.Reason) *Refusal {

@@ -113,7 +113,7 @@ type sdkProbe struct {
 func openSDK(t *testing.T, w twin.World, index adapter.Opener, seen *transcript) twin.Probe {
 	opts := retrieve.Options{Index: index, State: w.State, Now: w.Now}
 	if w.Scoped {
-		opts.Scope = twin.Principal
+		opts.ScopedTo = twin.Principal
 	}
 	r, err := retrieve.Open(t.Context(), w.Dir, opts)
 	if err != nil {

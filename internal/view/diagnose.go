@@ -19,7 +19,7 @@ func (l Lens) Explain(p *corpus.Page, rules *policy.Policy) (diagnosis.Explanati
 	if p == nil || !l.Rights(p.Labels).Has(host.Objects) {
 		return diagnosis.Explanation{}, false
 	}
-	e := diagnosis.Explanation{Path: p.Path, Outcome: p.Outcome().String(), Reason: l.reason(p), Detail: p.Own.Detail, Rule: p.Rule}
+	e := diagnosis.Explanation{Path: p.Path, Outcome: diagnosis.Outcome(p.Outcome().String()), Reason: l.reason(p), Detail: p.Own.Detail, Rule: p.Rule}
 	if p.Block.Reason != "" {
 		e.Detail = l.blockDetail(p)
 	}

@@ -75,7 +75,7 @@ func TestTraceNamesEveryLayer(t *testing.T) {
 		layers = append(layers, step.Layer)
 	}
 	want := []string{"chunker", "adapter", "analyser", "embedder", "fusion", "ranking", "similarity", "reranker"}
-	if !slices.Equal(layers, want) || results.Status != envelope.Current {
+	if !slices.Equal(layers, want) || results.SnapshotStatus != envelope.Current {
 		t.Errorf("the index is %v, and the trace %v", results.Currency, results.Passages[0].Trace)
 	}
 	if !slices.IsSortedFunc(results.Passages, func(a, b envelope.Envelope) int { return len(a.Passage) - len(b.Passage) }) {
@@ -118,12 +118,12 @@ func TestCurrentOnlyIfBothLegsAre(t *testing.T) {
 				g := govern(t, nil)
 				before := g.search(t, "olivia", "leave").Context()
 				must(t, spoil(t.Context(), g.legs[i]))
-				if status, err := g.As("olivia").Status(t.Context()); err != nil || status.Status == envelope.Current {
+				if status, err := g.As("olivia").Status(t.Context()); err != nil || status.SnapshotStatus == envelope.Current {
 					t.Errorf("the index is %v: %v", status.Currency, err)
 				}
 				_, err := g.Sync(t.Context())
 				must(t, err)
-				if after := g.search(t, "olivia", "leave"); after.Status != envelope.Current || after.Context() != before {
+				if after := g.search(t, "olivia", "leave"); after.SnapshotStatus != envelope.Current || after.Context() != before {
 					t.Errorf("after a sync the index is %v, and finds %s", after.Currency, after.Context())
 				}
 			})

@@ -76,7 +76,7 @@ func BenchmarkSearch(b *testing.B) {
 	}
 	governed := func(text string) {
 		results, err := sdk.As("user0").Search(b.Context(), text, 10)
-		if must(b, err); results.Status != envelope.Current || len(results.Passages) != 10 {
+		if must(b, err); results.SnapshotStatus != envelope.Current || len(results.Passages) != 10 {
 			b.Fatal(results.Currency, len(results.Passages))
 		}
 	}

@@ -60,8 +60,8 @@ func edit(t testing.TB, dir, name, before, after string) {
 func best(t testing.TB, sdk *retrieve.Retriever, principal, query string) envelope.Envelope {
 	t.Helper()
 	results, err := sdk.As(principal).Search(t.Context(), query, 3)
-	if must(t, err); results.Status != envelope.Current || len(results.Passages) != 3 {
-		t.Fatalf("%q found %d passages in an index that is %v %v", query, len(results.Passages), results.Status, results.Reasons)
+	if must(t, err); results.SnapshotStatus != envelope.Current || len(results.Passages) != 3 {
+		t.Fatalf("%q found %d passages in an index that is %v %v", query, len(results.Passages), results.SnapshotStatus, results.Reasons)
 	}
 	return results.Passages[0]
 }
@@ -237,8 +237,8 @@ func TestNextSyncConvergesAfterAnOutage(t *testing.T) {
 				wantError(t, err, "cannot be reached")
 			}
 			setDown(false)
-			if status, err := sdk.As("alice").Status(t.Context()); err != nil || status.Status != envelope.Stale || results.Status == envelope.Current {
-				t.Errorf("the index was %v in the outage, and %v after it: %v", results.Status, status.Status, err)
+			if status, err := sdk.As("alice").Status(t.Context()); err != nil || status.SnapshotStatus != envelope.Stale || results.SnapshotStatus == envelope.Current {
+				t.Errorf("the index was %v in the outage, and %v after it: %v", results.SnapshotStatus, status.SnapshotStatus, err)
 			}
 
 			if report := synced(t, sdk); report.Rebuilt || report.Put != 1 {

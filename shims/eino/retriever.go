@@ -30,7 +30,7 @@ var _ retriever.Retriever = Retriever{}
 type NotCurrentError struct{ retrieve.Currency }
 
 func (e *NotCurrentError) Error() string {
-	return fmt.Sprintf("the retrieval snapshot is %s: %v", e.Status, e.Reasons)
+	return fmt.Sprintf("the retrieval snapshot is %s: %v", e.SnapshotStatus, e.Reasons)
 }
 
 // Retrieve takes the options TopK, which is 5 by default, and ScoreThreshold. It
@@ -54,7 +54,7 @@ func (r Retriever) Retrieve(ctx context.Context, query string, opts ...retriever
 			documents = append(documents, d.WithScore(e.Score))
 		}
 	}
-	if results.Status != envelope.Current && (r.RequireCurrent || len(documents) == 0) {
+	if results.SnapshotStatus != envelope.Current && (r.RequireCurrent || len(documents) == 0) {
 		return nil, &NotCurrentError{results.Currency}
 	}
 	return documents, nil

@@ -114,7 +114,7 @@ func (b *bench) open() {
 		NoWatch: true,
 	}
 	if b.Mode == manifest.Scoped {
-		options.Scope = alice
+		options.ScopedTo = alice
 	}
 	ctx := b.Ctx
 	if b.recorded {

@@ -33,8 +33,8 @@ func (b *bench) ask(name, query string, k int) retrieve.Results {
 	if why := b.unsupported(name); why != "" {
 		_, refusal := caller.Manifest(b.Ctx)
 		closed := errors.As(err, new(*retrieve.UnsupportedError)) && refusal != nil
-		b.Expect(trial.NotCurrent, closed && results.Status == envelope.Unsupported && len(results.Passages) == 0,
-			"unsupported, with no passage and no manifest, since "+why, "%s, with %d passages (%v)", results.Status, len(results.Passages), err)
+		b.Expect(trial.NotCurrent, closed && results.SnapshotStatus == envelope.Unsupported && len(results.Passages) == 0,
+			"unsupported, with no passage and no manifest, since "+why, "%s, with %d passages (%v)", results.SnapshotStatus, len(results.Passages), err)
 		return results
 	}
 	b.Succeeds(trial.Converges, "the search", err)
@@ -72,8 +72,8 @@ func (b *bench) judgePassages(view map[string]oracle.Object, results retrieve.Re
 		b.Expect(trial.Cites, slices.Contains(o.Passages, at) && e.Passage == o.File[at.Start:at.End] && e.ContentHash == digest.Of([]byte(o.File)),
 			fmt.Sprintf("the bytes of %q at one of %v", e.Path, o.Passages), "%s at %v, with the hash %s", trial.Quote(e.Passage), at, e.ContentHash)
 		b.Expect(trial.Cites, discloses(o, e.Disclosure), fmt.Sprintf("the sources %q, and eligibility: %t", o.Sources, o.Explains), "%+v", e.Disclosure)
-		b.Expect(trial.Cites, e.CitationStatus == envelope.Current && e.SnapshotStatus == results.Status && e.Mode == b.Mode,
-			fmt.Sprintf("a current citation from a %s snapshot, in mode %s", results.Status, b.Mode),
+		b.Expect(trial.Cites, e.CitationStatus == envelope.Current && e.SnapshotStatus == results.SnapshotStatus && e.Mode == b.Mode,
+			fmt.Sprintf("a current citation from a %s snapshot, in mode %s", results.SnapshotStatus, b.Mode),
 			"a %s one from a %s one, in mode %s", e.CitationStatus, e.SnapshotStatus, e.Mode)
 		data, err := e.Encode()
 		b.Must(err)
@@ -101,13 +101,13 @@ func (b *bench) judgeStatus(name string, view map[string]oracle.Object, results 
 	case b.synced.Policy != b.now.Policy || !maps.EqualFunc(b.synced.View(name), view, oracle.Object.Equal):
 		why = name + "'s view has changed since the last sync that held"
 	case !b.unsure && b.synced.Knowable(name) == b.now.Knowable(name):
-		b.Expect(trial.Converges, results.Status == envelope.Current, "current", "%s %v", results.Status, results.Reasons)
+		b.Expect(trial.Converges, results.SnapshotStatus == envelope.Current, "current", "%s %v", results.SnapshotStatus, results.Reasons)
 		return
 	default:
 		return
 	}
-	b.Expect(trial.NotCurrent, results.Status != envelope.Current && len(results.Reasons) > 0,
-		"a status other than current, with reasons, since "+why, "%s %v", results.Status, results.Reasons)
+	b.Expect(trial.NotCurrent, results.SnapshotStatus != envelope.Current && len(results.Reasons) > 0,
+		"a status other than current, with reasons, since "+why, "%s %v", results.SnapshotStatus, results.Reasons)
 }
 
 // judgeRecall expects the matches in every page that is as it was synced.
@@ -220,15 +220,15 @@ func (b *bench) judgeDiagnostics(name string) {
 func (b *bench) judgeCitations(name string) {
 	view := b.now.View(name)
 	for _, c := range b.cited {
-		want := retrieve.Stale
+		want := retrieve.FindingStale
 		if !b.now.May(name, "read", c.Path) {
-			want = retrieve.Withheld
+			want = retrieve.FindingWithheld
 		} else if view[c.Path].File == c.file {
-			want = retrieve.Current
+			want = retrieve.FindingCurrent
 		}
 		forged := c.Envelope
 		forged.Passage = "!" + forged.Passage[1:]
-		for e, want := range map[*envelope.Envelope]retrieve.Finding{&c.Envelope: want, &forged: retrieve.Invalid} {
+		for e, want := range map[*envelope.Envelope]retrieve.Finding{&c.Envelope: want, &forged: retrieve.FindingInvalid} {
 			verdict, err := b.retriever.As(name).Verify(b.Ctx, e)
 			b.Succeeds(trial.Cites, "verify", err)
 			b.Expect(trial.Cites, verdict.Finding == want, fmt.Sprintf("%s for %s of %q", want, trial.Quote(e.Passage), e.Path), "%s", verdict.Finding)

@@ -18,22 +18,8 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/schema/schematest"
 )
 
-// verifyReport is what verify says with --json, which it writes a row at a time.
-type verifyReport struct {
-	About   report.About `json:"about"`
-	Results []struct {
-		File    string `json:"file"`
-		Line    int    `json:"file_line,omitzero"`
-		Nth     int    `json:"nth,omitzero"`
-		Problem string `json:"problem,omitempty"`
-		*retrieve.Examination
-	} `json:"results"`
-	Totals report.Totals `json:"totals"`
-	Pass   bool          `json:"pass"`
-}
-
 func TestPublishedReports(t *testing.T) {
-	schematest.Published(t, "verify", "The findings on some citations", schema.Exact[verifyReport]())
+	schematest.Published(t, "verify", "The findings on some citations", schema.Exact[report.Document]())
 	schematest.Published(t, "quote", "Where a quotation lies", schema.Exact[quoteReport]())
 	schematest.Published(t, "key", "The public keys that verify citations", schema.Exact[keyReport]())
 	schematest.Published(t, "record-check", "How much of the operator's record was checked", schema.Exact[recordReport]())

@@ -48,7 +48,8 @@ var known = map[reflect.Type]*jsonschema.Schema{
 // Only a pointer that is never omitted can be null. A field's jsonschema tag is
 // its description.
 //
-// For panics if T has no JSON form, or contains itself.
+// For panics if T has no JSON form, contains itself, or has a field that hides
+// an embedded one.
 func For[T any]() *jsonschema.Schema {
 	t := reflect.TypeFor[T]()
 	s, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: known})

@@ -113,7 +113,7 @@ func (a *Auditor) Examine(ctx context.Context, data []byte) (Examination, error)
 		return Examination{Verdict: invalid(err)}, nil
 	}
 	if a.main == nil {
-		return Examination{Verdict: authentic(FindingUnverified, "offline"), Pass: true}, nil
+		return Examination{Verdict: authentic(FindingUnverified, ReasonOffline), Pass: true}, nil
 	}
 	var x Examination
 	describe := func(s *Snapshot) (err error) {

@@ -15,12 +15,12 @@ import (
 	"github.com/cambium-retrieve/retrieve/envelope"
 )
 
-// AtIssue says whether a citation held when it was issued: [FindingHeldThen], [FindingStale] or
-// [FindingUnverified], with the same reasons as a [Verdict] and two of its own.
+// AtIssue says whether a citation held when it was issued: [FindingHeldThen],
+// [FindingStale] or [FindingUnverified].
 type AtIssue struct {
-	Finding Finding `json:"status"`
-	Reason  string  `json:"reason,omitempty"`
-	Commit  string  `json:"commit,omitempty"` // that it was checked against
+	Finding Finding       `json:"status"`
+	Reason  FindingReason `json:"reason,omitempty"`
+	Commit  string        `json:"commit,omitempty"` // that it was checked against
 }
 
 // maxMoments is how many other snapshots stay open. A log is in order of time, so
@@ -124,9 +124,9 @@ func (h *history) visit(ctx context.Context, m moment, use func(*Snapshot) error
 func (h *history) atIssue(ctx context.Context, e *envelope.Envelope) (*AtIssue, error) {
 	first, ok := h.issues[issue{e.Stream, e.ManifestID, e.Watermark}]
 	if !ok {
-		return &AtIssue{Finding: FindingUnverified, Reason: "not-recorded"}, nil
+		return &AtIssue{Finding: FindingUnverified, Reason: ReasonNotRecorded}, nil
 	}
-	issued, result := h.events[first], &AtIssue{Finding: FindingUnverified, Reason: "no-revision"}
+	issued, result := h.events[first], &AtIssue{Finding: FindingUnverified, Reason: ReasonNoRevision}
 	for _, commit := range h.candidates(first, e.IssuedAt) {
 		var j judgement
 		err := h.visit(ctx, moment{commit, e.AsOf}, func(s *Snapshot) (err error) {
@@ -145,7 +145,7 @@ func (h *history) atIssue(ctx context.Context, e *envelope.Envelope) (*AtIssue, 
 			return &AtIssue{Finding: FindingHeldThen, Commit: commit}, nil
 		}
 		// A manifest outlives its commit, so by a later date a source may have been renewed.
-		lapsed := j.Reason == "invalidated" && issued.time.Format(time.DateOnly) != e.AsOf
+		lapsed := j.Reason == ReasonInvalidated && issued.time.Format(time.DateOnly) != e.AsOf
 		if j.Finding == FindingStale && commit != "" && commit == issued.commit && !lapsed {
 			result = &AtIssue{FindingStale, j.Reason, commit}
 		}

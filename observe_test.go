@@ -214,7 +214,7 @@ func TestAnOldSnapshotBringsNoPageBackIntoScope(t *testing.T) {
 
 	verdict, err := old.Verify(t.Context(), &cited)
 	w.ok(err)
-	w.equal("the reason", "changed-meanwhile", verdict.Reason)
+	w.equal("the reason", retrieve.ReasonChangedMeanwhile, verdict.Reason)
 	w.equal("the pages afterwards", []string{expenses, timeOff}, w.paths("alice"))
 }
 

@@ -13,43 +13,6 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 )
 
-// A Finding is the outcome of verifying an envelope.
-type Finding string
-
-// The findings.
-const (
-	FindingCurrent     Finding = "current"     // authentic; its bytes, facts and permission hold now
-	FindingHeldThen    Finding = "held-then"   // the same, at another revision or date
-	FindingStale       Finding = "stale"       // authentic; its bytes or governing facts changed
-	FindingWithheld    Finding = "withheld"    // authentic; the caller may not read the page
-	FindingUnverified  Finding = "unverified"  // authentic; it could not be checked here
-	FindingUnsupported Finding = "unsupported" // there is no valid evidence or policy to check it by
-	FindingInvalid     Finding = "invalid"     // altered, or signed by no trusted key
-)
-
-// A Verdict answers two questions apart: is an envelope authentic, and does its
-// citation hold?
-type Verdict struct {
-	Authentic bool    `json:"authentic"`
-	Finding   Finding `json:"citation_status"`
-	// Reason is one of the fixed codes in SPEC.md. It names no page.
-	Reason string `json:"reason,omitempty"`
-}
-
-func authentic(finding Finding, reason string) Verdict { return Verdict{true, finding, reason} }
-
-func invalid(err error) Verdict {
-	reason := "malformed"
-	if errors.Is(err, envelope.ErrUntrusted) {
-		reason = "untrusted-key"
-	} else if errors.Is(err, envelope.ErrAltered) {
-		reason = "altered"
-	}
-	return Verdict{Finding: FindingInvalid, Reason: reason}
-}
-
-func (v Verdict) holds() bool { return v.Finding == FindingCurrent || v.Finding == FindingHeldThen }
-
 // Verify is [Snapshot.Verify] for now.
 func (c *Caller) Verify(ctx context.Context, e *envelope.Envelope, trusted ...ed25519.PublicKey) (Verdict, error) {
 	s, err := c.At(ctx, When{})
@@ -91,7 +54,7 @@ type judgement struct {
 // judge says whether an authentic envelope's citation holds.
 func (s *Snapshot) judge(ctx context.Context, e *envelope.Envelope) (judgement, error) {
 	if e.Corpus != s.corpus.Name || e.Tenant != s.evidence.Tenant {
-		return judgement{Verdict: authentic(FindingUnverified, "other-corpus")}, nil
+		return judgement{Verdict: authentic(FindingUnverified, ReasonOtherCorpus)}, nil
 	}
 	j := judgement{readable: true, page: s.corpus.Page(e.Path)}
 	if reads, err := s.mayRead(ctx, e.Path, j.page); err != nil {
@@ -101,11 +64,11 @@ func (s *Snapshot) judge(ctx context.Context, e *envelope.Envelope) (judgement, 
 	}
 	switch {
 	case j.page == nil:
-		j.Verdict = authentic(FindingStale, "removed")
+		j.Verdict = authentic(FindingStale, ReasonRemoved)
 	case j.page.Hash.IsZero():
-		j.Verdict = authentic(FindingUnverified, "unreadable")
+		j.Verdict = authentic(FindingUnverified, ReasonUnreadable)
 	case !j.page.Eligible():
-		j.Verdict = authentic(FindingStale, "invalidated")
+		j.Verdict = authentic(FindingStale, ReasonInvalidated)
 	default:
 		j.Verdict = s.readThrough(e, &j)
 	}
@@ -125,20 +88,20 @@ func (s *Snapshot) readThrough(e *envelope.Envelope, j *judgement) Verdict {
 	var err error
 	if j.file, err = s.files.Read(j.page, s.tree); errors.Is(err, corpus.ErrChanged) {
 		s.caller.r.observer.Suspect(e.Path)
-		return authentic(FindingUnverified, "changed-meanwhile")
+		return authentic(FindingUnverified, ReasonChangedMeanwhile)
 	} else if err != nil {
-		return authentic(FindingUnverified, "unreadable")
+		return authentic(FindingUnverified, ReasonUnreadable)
 	}
 	j.at = locate(e, j.page, j.file)
 	switch {
 	case j.at < 0:
-		return authentic(FindingStale, "edited")
+		return authentic(FindingStale, ReasonEdited)
 	case j.at != e.Span.Start:
-		return authentic(FindingStale, "moved")
+		return authentic(FindingStale, ReasonMoved)
 	case j.page.Hash != e.ContentHash:
-		return authentic(FindingStale, "edited-elsewhere")
+		return authentic(FindingStale, ReasonEditedElsewhere)
 	case s.factsChanged(e, j.page):
-		return authentic(FindingStale, "facts-changed")
+		return authentic(FindingStale, ReasonFactsChanged)
 	case s.past:
 		return authentic(FindingHeldThen, "")
 	}

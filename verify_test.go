@@ -40,8 +40,8 @@ func (w *workspace) cite(name, path string) []envelope.Envelope {
 	return results.Passages
 }
 
-func finding(f retrieve.Finding, reason string) string {
-	return strings.TrimSpace(string(f) + " " + reason)
+func finding(f retrieve.Finding, reason retrieve.FindingReason) string {
+	return strings.TrimSpace(string(f) + " " + string(reason))
 }
 
 func (w *workspace) verify(name string, e *envelope.Envelope, trusted ...ed25519.PublicKey) string {

@@ -86,10 +86,10 @@ type verifyInput struct {
 }
 
 type verifyOutput struct {
-	Finding    retrieve.Finding `json:"citation_status"`
-	Reason     string           `json:"reason,omitempty"`
-	Authentic  *bool            `json:"authentic,omitzero" jsonschema:"Of an envelope."`
-	QuoteFound *bool            `json:"quote_found,omitzero"`
+	Finding    retrieve.Finding       `json:"citation_status"`
+	Reason     retrieve.FindingReason `json:"reason,omitempty"`
+	Authentic  *bool                  `json:"authentic,omitzero" jsonschema:"Of an envelope."`
+	QuoteFound *bool                  `json:"quote_found,omitzero"`
 	snapshot
 }
 
@@ -118,7 +118,7 @@ func verify(ctx context.Context, c *service.Caller, in verifyInput) (out verifyO
 func verifyID(ctx context.Context, c *service.Caller, id, quote string) (verifyOutput, []envelope.Envelope, error) {
 	e, err := c.Fetch(ctx, id)
 	if errors.Is(err, service.ErrNotFound) {
-		return verifyOutput{Finding: retrieve.FindingUnverified, Reason: service.ErrNotFound.Code}, nil, nil
+		return verifyOutput{Finding: retrieve.FindingUnverified, Reason: retrieve.FindingReason(service.ErrNotFound.Code)}, nil, nil
 	}
 	if err != nil {
 		return verifyOutput{}, nil, err

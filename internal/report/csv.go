@@ -35,8 +35,8 @@ func (c csvFormat) add(r row) error {
 		issued = x.IssuedAt.Format(time.RFC3339)
 	}
 	cells := []string{
-		r.File, number(r.LogLine), number(r.Nth), strconv.FormatBool(x.Pass), strconv.FormatBool(x.Authentic), string(x.Finding), x.Reason, x.Exclusion,
-		string(then.Finding), then.Reason, then.Commit, x.Path, number(x.Line), x.Principal, issued, x.Passage, r.Problem,
+		r.File, number(r.LogLine), number(r.Nth), strconv.FormatBool(x.Pass), strconv.FormatBool(x.Authentic), string(x.Finding), string(x.Reason), x.Exclusion,
+		string(then.Finding), string(then.Reason), then.Commit, x.Path, number(x.Line), x.Principal, issued, x.Passage, r.Problem,
 	}
 	for i, cell := range cells {
 		cells[i] = formula.ReplaceAllString(term.Line(cell), "$1'$2")

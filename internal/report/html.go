@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
@@ -71,8 +72,8 @@ func (p *htmlFormat) add(r row) error {
 	if len(*cards) < maxCards {
 		*cards = append(*cards, r)
 	}
-	if r.Examination != nil && (r.Reason == "removed" || r.Reason == "invalidated") {
-		w := cmp.Or(p.withdrawn[r.Path], &withdrawnPage{Path: r.Path, Why: cmp.Or(r.Exclusion, r.Reason)})
+	if r.Examination != nil && (r.Reason == retrieve.ReasonRemoved || r.Reason == retrieve.ReasonInvalidated) {
+		w := cmp.Or(p.withdrawn[r.Path], &withdrawnPage{Path: r.Path, Why: cmp.Or(r.Exclusion, string(r.Reason))})
 		p.withdrawn[r.Path] = w
 		if w.Count++; len(w.Places) < maxPlaces {
 			w.Places = append(w.Places, r.where())
@@ -105,20 +106,20 @@ func prose(s string) string {
 	return strings.Join(lines, "\n")
 }
 
-var meanings = map[string]string{
-	"malformed":         "It is not a well-formed envelope of a version that this release reads.",
-	"untrusted-key":     "None of the trusted keys signed it.",
-	"altered":           "It was changed after it was signed.",
-	"offline":           "A trusted key signed it. Whether it still holds was not checked.",
-	"other-corpus":      "It cites another corpus, or another tenant's.",
-	"removed":           "The page is gone, or out of scope.",
-	"invalidated":       "The page is no longer eligible.",
-	"unreadable":        "The page cannot be read.",
-	"changed-meanwhile": "The page changed during the audit.",
-	"edited":            "The page no longer has this passage.",
-	"moved":             "The passage is intact, at another place in the page.",
-	"edited-elsewhere":  "The passage is intact, but the page has changed.",
-	"facts-changed":     "The page is the same, but the facts that made it eligible have changed.",
+var meanings = map[retrieve.FindingReason]string{
+	retrieve.ReasonMalformed:        "It is not a well-formed envelope of a version that this release reads.",
+	retrieve.ReasonUntrustedKey:     "None of the trusted keys signed it.",
+	retrieve.ReasonAltered:          "It was changed after it was signed.",
+	retrieve.ReasonOffline:          "A trusted key signed it. Whether it still holds was not checked.",
+	retrieve.ReasonOtherCorpus:      "It cites another corpus, or another tenant's.",
+	retrieve.ReasonRemoved:          "The page is gone, or out of scope.",
+	retrieve.ReasonInvalidated:      "The page is no longer eligible.",
+	retrieve.ReasonUnreadable:       "The page cannot be read.",
+	retrieve.ReasonChangedMeanwhile: "The page changed during the audit.",
+	retrieve.ReasonEdited:           "The page no longer has this passage.",
+	retrieve.ReasonMoved:            "The passage is intact, at another place in the page.",
+	retrieve.ReasonEditedElsewhere:  "The passage is intact, but the page has changed.",
+	retrieve.ReasonFactsChanged:     "The page is the same, but the facts that made it eligible have changed.",
 }
 
-func meaning(reason string) string { return meanings[reason] }
+func meaning(reason retrieve.FindingReason) string { return meanings[reason] }

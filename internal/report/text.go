@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
@@ -40,11 +41,11 @@ func (t *textFormat) add(r row) error {
 	return err
 }
 
-func explained(status, reason, detail string) string {
+func explained(status string, reason retrieve.FindingReason, detail string) string {
 	if reason == "" {
 		return status
 	}
-	return status + " (" + strings.TrimSuffix(reason+": "+detail, ": ") + ")"
+	return status + " (" + strings.TrimSuffix(string(reason)+": "+detail, ": ") + ")"
 }
 
 func (t *textFormat) end(totals Totals) error {

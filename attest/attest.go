@@ -12,21 +12,17 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
 	"time"
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
+	"github.com/cambium-retrieve/retrieve/internal/intoto"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
 // PredicateType is the version of the attestation format.
 const PredicateType = "https://github.com/cambium-retrieve/retrieve/applied-view/v1"
-
-const (
-	statementType = "https://in-toto.io/Statement/v1"
-	inTotoPayload = "application/vnd.in-toto+json"
-)
 
 // An AppliedView is what an attestation asserts.
 type AppliedView struct {
@@ -64,27 +60,17 @@ const (
 	Incremental Method = "incremental"
 )
 
-// A Statement is the in-toto statement that carries an [AppliedView].
-type Statement struct {
-	Type          string      `json:"_type"`
-	Subject       []Subject   `json:"subject"`
-	PredicateType string      `json:"predicateType"`
-	Predicate     AppliedView `json:"predicate"`
-}
+type statement = intoto.Statement[AppliedView]
 
-// A Subject is the manifest that a [Statement] is about.
-type Subject struct {
-	Name   string            `json:"name"`
-	Digest map[string]string `json:"digest"`
-}
-
-func (v *AppliedView) subject() Subject {
-	return Subject{Name: v.Corpus, Digest: map[string]string{"sha256": v.ManifestID.Hex()}}
+// statement returns v as a statement about its manifest.
+func (v *AppliedView) statement() statement {
+	subject := intoto.Subject{Name: v.Corpus, Digest: map[string]string{"sha256": v.ManifestID.Hex()}}
+	return statement{Type: intoto.StatementType, Subject: []intoto.Subject{subject}, PredicateType: PredicateType, Predicate: *v}
 }
 
 // Sign returns the attestation of v. Envelopes name it by [Signed.Digest].
 func (v *AppliedView) Sign(key crypto.Signer) (*Signed, error) {
-	return sign(key, inTotoPayload, Statement{statementType, []Subject{v.subject()}, PredicateType, *v})
+	return sign(key, intoto.PayloadType, v.statement())
 }
 
 // Live reports whether the attestation is valid at now.
@@ -95,19 +81,19 @@ func (v *AppliedView) Live(now time.Time) bool {
 // Open returns what an attestation asserts, if a trusted key signed it. The
 // caller still checks [AppliedView.Live], and that it is about the view in hand.
 func Open(attestation *Signed, trusted ...ed25519.PublicKey) (*AppliedView, error) {
-	payload, err := attestation.open(inTotoPayload, trusted)
+	payload, err := attestation.open(intoto.PayloadType, trusted)
 	if err != nil {
 		return nil, err
 	}
-	var s Statement
+	var s statement
 	if err := canon.Unmarshal(payload, &s); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
 	}
-	v, want := &s.Predicate, s.Predicate.subject()
+	v := &s.Predicate
 	switch {
-	case s.Type != statementType || s.PredicateType != PredicateType:
+	case s.Type != intoto.StatementType || s.PredicateType != PredicateType:
 		err = fmt.Errorf("it is a %q statement of %q", s.Type, s.PredicateType)
-	case len(s.Subject) != 1 || s.Subject[0].Name != want.Name || !maps.Equal(s.Subject[0].Digest, want.Digest):
+	case !reflect.DeepEqual(s.Subject, v.statement().Subject):
 		err = fmt.Errorf("its subject is not the manifest %s", v.ManifestID)
 	case v.Method != Full && v.Method != Incremental:
 		err = fmt.Errorf("%q is no way of reading an index back", v.Method)

@@ -12,12 +12,13 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
-	intoto "github.com/in-toto/attestation/go/v1"
+	stock "github.com/in-toto/attestation/go/v1"
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 	"github.com/secure-systems-lab/go-securesystemslib/signerverifier"
 	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/internal/intoto"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -68,11 +69,11 @@ func TestStockLibrariesVerifyAnAttestation(t *testing.T) {
 	if _, err := verify(otherKey); err == nil {
 		t.Error("another key verified it")
 	}
-	var statement intoto.Statement
-	must(0, protojson.Unmarshal(must(verify(key)), &statement))
-	must(0, statement.Validate())
-	want := []any{"application/vnd.in-toto+json", intoto.StatementTypeUri, d("manifest").Hex(), "alice"}
-	got := []any{wire.PayloadType, statement.GetType(), statement.GetSubject()[0].GetDigest()["sha256"], statement.GetPredicate().AsMap()["principal"]}
+	var read stock.Statement
+	must(0, protojson.Unmarshal(must(verify(key)), &read))
+	must(0, read.Validate())
+	want := []any{"application/vnd.in-toto+json", stock.StatementTypeUri, d("manifest").Hex(), "alice"}
+	got := []any{wire.PayloadType, read.GetType(), read.GetSubject()[0].GetDigest()["sha256"], read.GetPredicate().AsMap()["principal"]}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -95,29 +96,29 @@ func TestOpen(t *testing.T) {
 }
 
 func TestOpenRejects(t *testing.T) {
-	statement := func(change func(*Statement)) *Signed {
-		s := Statement{statementType, []Subject{view().subject()}, PredicateType, *view()}
+	resigned := func(change func(*statement)) *Signed {
+		s := view().statement()
 		change(&s)
-		return must(sign(key, inTotoPayload, s))
+		return must(sign(key, intoto.PayloadType, s))
 	}
-	must(Open(statement(func(*Statement) {}), public))
+	must(Open(resigned(func(*statement) {}), public))
 	borrowed, swapped := must(view().Sign(otherKey)), must(view().Sign(key))
 	borrowed.Signatures[0].KeyID = digest.Of(public).String()
-	swapped.Payload = statement(func(s *Statement) { s.Predicate.Chunks++ }).Payload
+	swapped.Payload = resigned(func(s *statement) { s.Predicate.Chunks++ }).Payload
 	for name, c := range map[string]struct {
 		signed *Signed
 		want   error
 	}{
 		"a borrowed key ID":    {borrowed, ErrUntrusted},
 		"another payload":      {swapped, ErrUntrusted},
-		"no signature":         {&Signed{PayloadType: inTotoPayload, Payload: swapped.Payload}, ErrUntrusted},
+		"no signature":         {&Signed{PayloadType: intoto.PayloadType, Payload: swapped.Payload}, ErrUntrusted},
 		"another payload type": {must(new(Entry).Sign(key)), ErrMalformed},
-		"an older statement":   {statement(func(s *Statement) { s.Type = "https://in-toto.io/Statement/v0.1" }), ErrMalformed},
-		"another predicate":    {statement(func(s *Statement) { s.PredicateType += "1" }), ErrMalformed},
-		"no subject":           {statement(func(s *Statement) { s.Subject = nil }), ErrMalformed},
-		"another subject":      {statement(func(s *Statement) { s.Predicate.ManifestID = d("other") }), ErrMalformed},
-		"an acknowledgement":   {statement(func(s *Statement) { s.Predicate.Method = "acknowledged" }), ErrMalformed},
-		"no audience":          {statement(func(s *Statement) { s.Predicate.Principal = "" }), ErrMalformed},
+		"an older statement":   {resigned(func(s *statement) { s.Type = "https://in-toto.io/Statement/v0.1" }), ErrMalformed},
+		"another predicate":    {resigned(func(s *statement) { s.PredicateType += "1" }), ErrMalformed},
+		"no subject":           {resigned(func(s *statement) { s.Subject = nil }), ErrMalformed},
+		"another subject":      {resigned(func(s *statement) { s.Predicate.ManifestID = d("other") }), ErrMalformed},
+		"an acknowledgement":   {resigned(func(s *statement) { s.Predicate.Method = "acknowledged" }), ErrMalformed},
+		"no audience":          {resigned(func(s *statement) { s.Predicate.Principal = "" }), ErrMalformed},
 	} {
 		if _, err := Open(c.signed, public); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
@@ -151,8 +152,8 @@ func FuzzPayloads(f *testing.F) {
 			t.Error(err)
 		}
 		encode := base64.StdEncoding.EncodeToString
-		signature := dsse.Signature{Sig: encode(ed25519.Sign(key, dsse.PAE(inTotoPayload, payload)))}
-		_, err := Open(&Signed{PayloadType: inTotoPayload, Payload: encode(payload), Signatures: []dsse.Signature{signature}}, public)
+		signature := dsse.Signature{Sig: encode(ed25519.Sign(key, dsse.PAE(intoto.PayloadType, payload)))}
+		_, err := Open(&Signed{PayloadType: intoto.PayloadType, Payload: encode(payload), Signatures: []dsse.Signature{signature}}, public)
 		if err != nil && !errors.Is(err, ErrMalformed) {
 			t.Error(err)
 		}

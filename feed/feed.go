@@ -81,17 +81,6 @@ const (
 	Everything Scope = "everything" // the past is unknown; discard all, then take the adds
 )
 
-// ScopeBetween returns the scope of the reindex between two headers, or "".
-func ScopeBetween(from, to *manifest.Header) Scope {
-	switch {
-	case from.Chunker != to.Chunker || from.Embedder != to.Embedder:
-		return Content
-	case from.Governance != to.Governance:
-		return Governance
-	}
-	return ""
-}
-
 // Compare orders events by kind, so that removals come first, then by object.
 func (e Event) Compare(other Event) int {
 	if e.Kind != other.Kind {

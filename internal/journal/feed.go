@@ -33,7 +33,7 @@ func (j *Journal) Feed(v *view.View, at Position, since int, readable func(paths
 		if from, ok := rewind(tx, principalKey(v), since, &before); ok {
 			f.From, f.Previous = &from.ManifestID, &from.Link
 			was := manifest.Header{Governance: from.Governance, Chunker: from.Chunker, Embedder: from.Embedder}
-			if scope := feed.ScopeBetween(&was, &v.Header); scope != "" {
+			if scope := scopeBetween(&was, &v.Header); scope != "" {
 				f.Events = append(f.Events, feed.Event{Kind: feed.Reindex, Scope: scope})
 			}
 		} else if since > 0 {
@@ -103,4 +103,15 @@ func appendArrivals(events []feed.Event, v *view.View, group int, held map[strin
 		events = append(events, e)
 	}
 	return events
+}
+
+// scopeBetween returns the scope of the reindex between two headers, or "".
+func scopeBetween(from, to *manifest.Header) feed.Scope {
+	switch {
+	case from.Chunker != to.Chunker || from.Embedder != to.Embedder:
+		return feed.Content
+	case from.Governance != to.Governance:
+		return feed.Governance
+	}
+	return ""
 }

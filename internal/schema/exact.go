@@ -10,6 +10,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/feed"
+	"github.com/cambium-retrieve/retrieve/internal/intoto"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -47,7 +48,7 @@ func tighten(s *jsonschema.Schema, t reflect.Type, optional bool) {
 		fix("format", attest.EntryFormat)
 	case attest.Anchor:
 		fix("format", attest.AnchorFormat)
-	case attest.Statement:
+	case intoto.Statement[attest.AppliedView]:
 		fix("predicateType", attest.PredicateType)
 	case envelope.Envelope:
 		fix("format", envelope.Format)

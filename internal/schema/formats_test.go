@@ -14,6 +14,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/feed"
 	"github.com/cambium-retrieve/retrieve/fixtures"
+	"github.com/cambium-retrieve/retrieve/internal/intoto"
 	"github.com/cambium-retrieve/retrieve/internal/schema"
 	"github.com/cambium-retrieve/retrieve/internal/schema/schematest"
 	"github.com/cambium-retrieve/retrieve/manifest"
@@ -25,7 +26,7 @@ func TestPublishedFormats(t *testing.T) {
 	schematest.Published(t, "envelope", "A signed citation", schema.Exact[envelope.Envelope]())
 	schematest.Published(t, "results", "The results of a search", schema.Exact[retrieve.Results]())
 	schematest.Published(t, "signed", "The DSSE envelope of an attestation, a record entry or an anchor", schema.Exact[attest.Signed]())
-	schematest.Published(t, "attestation", "The payload of an attestation", schema.Exact[attest.Statement]())
+	schematest.Published(t, "attestation", "The payload of an attestation", schema.Exact[intoto.Statement[attest.AppliedView]]())
 	schematest.Published(t, "record-entry", "The payload of an entry in the operator's record", schema.Exact[attest.Entry]())
 	schematest.Published(t, "anchor", "The payload of the record's anchor", schema.Exact[attest.Anchor]())
 	schematest.Published(t, "diagnosis", "Exclusion diagnostics", schema.Exact[diagnosis.Report]())

@@ -16,6 +16,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/report"
 	"github.com/cambium-retrieve/retrieve/internal/schema"
 	"github.com/cambium-retrieve/retrieve/internal/schema/schematest"
+	"github.com/cambium-retrieve/retrieve/internal/service"
 )
 
 func TestPublishedReports(t *testing.T) {
@@ -25,7 +26,7 @@ func TestPublishedReports(t *testing.T) {
 	schematest.Published(t, "record-check", "How much of the operator's record was checked", schema.Exact[recordReport]())
 	schematest.Published(t, "init", "What init wrote", schema.Exact[initReport]())
 	schematest.Published(t, "sync", "What a sync did", schema.Exact[syncReport]())
-	schematest.Published(t, "status", "A principal's snapshot status", schema.Exact[statusReport]())
+	schematest.Published(t, "status", "A principal's snapshot status", schema.Exact[service.Overview]())
 	schematest.Published(t, "preview", "Who would gain and lose which pages", schema.Exact[previewReport]())
 	schematest.Published(t, "unsupported", "Why a command ended with exit status 3", schema.Exact[retrieve.Currency]())
 	schematest.Published(t, "conformance-cases", "The conformance cases, by role", schema.Exact[map[string][]conformance.Case]())

@@ -9,15 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve"
-	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/service"
 )
-
-// statusReport is what status says with --json.
-type statusReport struct {
-	retrieve.StatusReport
-	Excluded []diagnosis.Explanation `json:"excluded"`
-}
 
 func (a *app) statusCommand() *cobra.Command {
 	var requireCurrent bool
@@ -32,20 +26,16 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			status, err := caller.Status(cmd.Context())
-			if err != nil {
-				return err
-			}
-			excluded, err := caller.Diagnose(cmd.Context(), "")
+			status, err := service.OverviewOf(cmd.Context(), caller)
 			if err != nil {
 				return err
 			}
 			if a.json {
-				err = a.writeJSON(statusReport{status, excluded.Objects})
+				err = a.writeJSON(status)
 			} else {
 				printCurrency(a.Stdout, status.Currency)
 				fmt.Fprintf(a.Stdout, "view: %s in %s, at watermark %d\n", english.Plural(status.Chunks, "chunk", ""), english.Plural(status.Objects, "page", ""), status.Watermark)
-				printExcluded(a.Stdout, excluded.Objects)
+				printExcluded(a.Stdout, status.Excluded)
 			}
 			if err == nil && requireCurrent && status.SnapshotStatus != envelope.Current {
 				return errCheckFailed

@@ -41,7 +41,7 @@ func components() map[string]*jsonschema.Schema {
 	c := map[string]*jsonschema.Schema{
 		"Search": schema.For[service.Search](), "Hits": schema.For[gateRequest](), "Results": schema.For[retrieve.Results](),
 		"Envelope": schema.For[envelope.Envelope](), "Verdict": schema.For[retrieve.Verdict](), "Manifest": schema.For[manifest.Manifest](),
-		"Feed": schema.For[feed.Feed](), "FeedWithPassages": schema.For[FeedWithPassages](), "Status": schema.For[statusReport](),
+		"Feed": schema.For[feed.Feed](), "FeedWithPassages": schema.For[FeedWithPassages](), "Status": schema.For[service.Overview](),
 		"ResourceMetadata": schema.For[resourceMetadata](), "Refusal": schema.For[service.Refusal](),
 	}
 	c["Results"].Properties["results"].Items = ref("Envelope")

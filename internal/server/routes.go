@@ -6,9 +6,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/adapter"
-	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/internal/service"
 )
 
@@ -74,19 +72,7 @@ func verify(x *exchange) error { return x.reply(x.caller.Verify(x.Context(), x.b
 
 func getManifest(x *exchange) error { return x.reply(x.caller.Manifest(x.Context())) }
 
-type statusReport struct {
-	retrieve.StatusReport
-	Excluded []diagnosis.Explanation `json:"excluded"`
-}
-
-func getStatus(x *exchange) error {
-	status, err := x.caller.Status(x.Context())
-	if err != nil {
-		return err
-	}
-	excluded, err := x.caller.Excluded(x.Context())
-	return x.reply(statusReport{status, excluded}, err)
-}
+func getStatus(x *exchange) error { return x.reply(x.caller.Overview(x.Context())) }
 
 func (s *Server) serveMCP(x *exchange) error {
 	// One batch could ask for thousands of searches. MCP dropped them in 2025.

@@ -126,8 +126,23 @@ func (c *Caller) Status(ctx context.Context) (retrieve.StatusReport, error) {
 	return work(ctx, c, c.caller.Status)
 }
 
-// Excluded lists the excluded pages that the caller may know of.
-func (c *Caller) Excluded(ctx context.Context) ([]diagnosis.Explanation, error) {
-	report, err := work(ctx, c, func(ctx context.Context) (diagnosis.Report, error) { return c.caller.Diagnose(ctx, "") })
-	return report.Objects, err
+// An Overview is what the status command and the status route say.
+type Overview struct {
+	retrieve.StatusReport
+	Excluded []diagnosis.Explanation `json:"excluded"`
+}
+
+// OverviewOf returns a caller's status, and the excluded pages that they may know of.
+func OverviewOf(ctx context.Context, caller *retrieve.Caller) (Overview, error) {
+	status, err := caller.Status(ctx)
+	if err != nil {
+		return Overview{}, err
+	}
+	excluded, err := caller.Diagnose(ctx, "")
+	return Overview{status, excluded.Objects}, err
+}
+
+// Overview is [OverviewOf] this caller.
+func (c *Caller) Overview(ctx context.Context) (Overview, error) {
+	return work(ctx, c, func(ctx context.Context) (Overview, error) { return OverviewOf(ctx, c.caller) })
 }

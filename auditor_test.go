@@ -52,7 +52,7 @@ func TestHeldAtIssue(t *testing.T) {
 	held := func(commit string) retrieve.AtIssue {
 		return retrieve.AtIssue{Finding: retrieve.FindingHeldThen, Commit: commit}
 	}
-	noRevision := retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: "no-revision"}
+	noRevision := retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: retrieve.ReasonNoRevision}
 
 	t.Run("at each of many commits", func(t *testing.T) {
 		w := newHandbook(t).open()
@@ -70,7 +70,7 @@ func TestHeldAtIssue(t *testing.T) {
 		for range 2 {
 			for commit, e := range cited {
 				x := w.examine(auditor, e)
-				w.equal("then and now", []any{held(commit), "removed"}, []any{*x.AtIssue, x.Reason})
+				w.equal("then and now", []any{held(commit), retrieve.ReasonRemoved}, []any{*x.AtIssue, x.Reason})
 			}
 		}
 	})
@@ -127,10 +127,10 @@ func TestHeldAtIssue(t *testing.T) {
 		later.ManifestID, later.Watermark = e.ManifestID, e.Watermark
 		w.ok(later.Sign(externalKey))
 		w.edit(expenses, "45", "50")
-		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.FindingStale, Reason: "edited", Commit: commit})
+		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.FindingStale, Reason: retrieve.ReasonEdited, Commit: commit})
 		later.Watermark += 5
 		w.ok(later.Sign(externalKey))
-		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: "not-recorded"})
+		w.atIssue(&later, "current", retrieve.AtIssue{Finding: retrieve.FindingUnverified, Reason: retrieve.ReasonNotRecorded})
 	})
 }
 

@@ -207,6 +207,26 @@ func TestNoAnswerIsNoRejection(t *testing.T) {
 	}
 }
 
+// The adapter is the first to meet the fault, and reports it in words of its own.
+func TestFaultOfTheMachineIsNoVerdict(t *testing.T) {
+	temp := t.TempDir()
+	t.Setenv("TMPDIR", temp)
+	t.Setenv("TMP", temp) // on Windows
+	failing := func(cause func() error) (*conformance.Report, error) {
+		subject := conformance.Adapter(wrap(sound(), func(error) error { return errors.Join(errors.New("cannot write"), cause()) }))
+		return conformance.Run(t.Context(), subject, conformance.Options{Only: []string{"put"}})
+	}
+	if report, err := failing(func() error { return nil }); err != nil || report.Count(conformance.Fail) != 1 {
+		t.Errorf("on a sound machine: %+v, %v", report, err)
+	}
+	for _, when := range []string{"from the first write", "from the start"} {
+		report, err := failing(func() error { return os.RemoveAll(temp) })
+		if report != nil || !errors.Is(err, conformance.ErrInconclusive) || !strings.Contains(err.Error(), "TMPDIR") {
+			t.Errorf("with no temporary folder, %s: %+v, %v", when, report, err)
+		}
+	}
+}
+
 func TestFailureIsShrunk(t *testing.T) {
 	r := one(t, fault("noop-delete"), "random-1")
 	if r.Outcome != conformance.Fail || len(r.Failure.Steps) != 2 || !strings.Contains(r.Failure.Steps[1], "delete") {
@@ -226,7 +246,7 @@ func TestOnlyAWholePassConforms(t *testing.T) {
 	} {
 		report, record := run(t, test.subject, test.options), new(bytes.Buffer)
 		if report.Count(test.want) != 1 || report.Conformant || report.WriteRecord(record) == nil || record.Len() > 0 {
-			t.Errorf("%s: %s; %s", name, report.Tally(), report.Verdict())
+			t.Errorf("%s: %d cases ended as %s, and the record is %q", name, report.Count(test.want), test.want, record)
 		}
 	}
 	if _, err := conformance.Run(t.Context(), conformance.Adapter(sound()), conformance.Options{KnownFailures: []string{"putt"}}); err == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -67,6 +68,17 @@ func (Embedder) Query(_ context.Context, text string) ([]float32, error) {
 		vector[i] = float32(x / math.Sqrt(squares))
 	}
 	return vector, nil
+}
+
+// serve serves the embedder on loopback, and returns the API's base URL.
+func (e Embedder) serve() (url string, stop func() error, err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", nil, err
+	}
+	server := &http.Server{Handler: e}
+	go server.Serve(listener) //nolint:errcheck // it ends when it is stopped
+	return "http://" + listener.Addr().String() + "/v1", server.Close, nil
 }
 
 // ServeHTTP answers as an OpenAI-compatible /v1/embeddings does, in two ways

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http/httptest"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -19,9 +18,14 @@ import (
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
-// ErrNoSubject is wrapped by the error for a subject that cannot be started, or
-// cannot say who it is.
-var ErrNoSubject = errors.New("the suite cannot start")
+var (
+	// ErrNoSubject is wrapped by the error for a subject that cannot be started,
+	// or cannot say who it is.
+	ErrNoSubject = errors.New("the suite cannot start")
+	// ErrInconclusive is wrapped by the error for a fault of the suite, the SDK
+	// or the machine, such as a full temporary folder.
+	ErrInconclusive = errors.New("the suite broke down, and has no verdict on the subject")
+)
 
 // Options adjusts a run. The zero value runs every case.
 type Options struct {
@@ -44,13 +48,15 @@ type Options struct {
 const maxTimeouts = 3
 
 // Run puts the subject through the suite. An error means that there is no
-// report: it wraps [ErrNoSubject], or is the context's, or is about the options.
+// report: it wraps [ErrNoSubject] or [ErrInconclusive], or is the context's, or
+// is about the options.
 func Run(ctx context.Context, s Subject, o Options) (*Report, error) {
-	return run(ctx, s, o, func(_ string, play func() Result) { play() })
+	return run(ctx, s, o, func(_ string, play func() *Result) { play() })
 }
 
-// run plays each case inside around, which may decline to.
-func run(ctx context.Context, s Subject, o Options, around func(id string, play func() Result)) (*Report, error) {
+// run plays each case inside around, which may decline to. A case has no result
+// if it ends the run.
+func run(ctx context.Context, s Subject, o Options, around func(id string, play func() *Result)) (*Report, error) {
 	o.Parallel, o.Timeout = cmp.Or(max(o.Parallel, 0), 4), cmp.Or(max(o.Timeout, 0), time.Minute)
 	role, began := s.trial.Role, time.Now()
 	cases := suites()[role]
@@ -60,35 +66,41 @@ func run(ctx context.Context, s Subject, o Options, around func(id string, play 
 		}
 	}
 	if s.trial.Command != nil && role == attest.Retriever {
-		server := httptest.NewServer(Embedder{})
-		defer server.Close()
-		ctx = jsonl.WithEnv(ctx, EmbeddingsURL+"="+server.URL+"/v1")
+		url, stop, err := Embedder{}.serve()
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrInconclusive, err)
+		}
+		defer stop() //nolint:errcheck // no child is left to care
+		ctx = jsonl.WithEnv(ctx, EmbeddingsURL+"="+url)
 	}
-	who, modes, err := s.introduce(ctx, o)
+	who, modes, err := s.introduce(ctx, o.Timeout)
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 
 	r := &runner{subject: s.trial, options: o, modes: modes}
 	results := make([]Result, len(cases))
-	var group errgroup.Group
+	group, running := errgroup.WithContext(ctx)
 	group.SetLimit(o.Parallel)
 	for i, c := range cases {
-		if len(o.Only) == 0 || slices.Contains(o.Only, c.ID) {
-			group.Go(func() error {
-				around(c.ID, func() Result {
-					results[i] = r.play(ctx, c)
-					if o.Progress != nil {
-						o.Progress(results[i])
-					}
-					return results[i]
-				})
-				return ctx.Err()
-			})
+		if running.Err() != nil || len(o.Only) > 0 && !slices.Contains(o.Only, c.ID) {
+			continue
 		}
+		group.Go(func() (err error) {
+			around(c.ID, func() *Result {
+				if results[i], err = r.play(running, c); err != nil {
+					return nil
+				}
+				if o.Progress != nil {
+					o.Progress(results[i])
+				}
+				return &results[i]
+			})
+			return err
+		})
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
+	if err := group.Wait(); err != nil || ctx.Err() != nil {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 
 	report := &Report{
@@ -108,22 +120,25 @@ type runner struct {
 	timeouts atomic.Int32
 }
 
-func (r *runner) play(ctx context.Context, c trial.Case) Result {
+func (r *runner) play(ctx context.Context, c trial.Case) (Result, error) {
 	result, began := Result{Case: public(c), Outcome: Skip}, time.Now()
 	if i := slices.IndexFunc(c.Modes, func(m manifest.Mode) bool { return slices.Contains(r.modes, m) }); i >= 0 {
 		result.Mode = c.Modes[i]
 	} else if c.Modes != nil {
 		result.Skipped = fmt.Sprint("it is for the undeclared modes ", c.Modes)
-		return result
+		return result, nil
 	}
 	if c.Stdio && r.subject.Command == nil {
 		result.Skipped = "it is for child processes"
-		return result
+		return result, nil
 	}
 
-	v := trial.Verdict{Finding: &trial.Finding{Expected: "a run", Actual: "given up, because the run was interrupted or earlier cases timed out"}}
-	if r.timeouts.Load() < maxTimeouts && ctx.Err() == nil {
-		v = c.Run(ctx, r.subject, result.Mode, r.options.Timeout)
+	v := trial.Verdict{Finding: &trial.Finding{Expected: "a run", Actual: "given up, because earlier cases timed out"}}
+	if r.timeouts.Load() < maxTimeouts {
+		var err error
+		if v, err = c.Run(ctx, r.subject, result.Mode, r.options.Timeout); err != nil {
+			return result, fmt.Errorf("%w: case %s: %w", ErrInconclusive, c.ID, err)
+		}
 	}
 	if v.TimedOut {
 		r.timeouts.Add(1)
@@ -133,7 +148,7 @@ func (r *runner) play(ctx context.Context, c trial.Case) Result {
 	switch known := slices.Contains(r.options.KnownFailures, c.ID); {
 	case v.Finding == nil && !known:
 		result.Outcome = Pass
-		return result
+		return result, nil
 	case v.Finding == nil:
 		result.Outcome, v.Finding = Fail, &trial.Finding{Expected: "a failure, since the case is listed as a known one", Actual: "it passes, so take it off the list"}
 	case v.Finding.Rule.ID == "":
@@ -148,5 +163,5 @@ func (r *runner) play(ctx context.Context, c trial.Case) Result {
 	if r.options.Rerun != nil {
 		result.Failure.Rerun = r.options.Rerun(c.ID)
 	}
-	return result
+	return result, nil
 }

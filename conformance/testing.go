@@ -16,9 +16,13 @@ func Test(t *testing.T, s Subject, knownFailures ...string) *Report {
 		KnownFailures: knownFailures,
 		Rerun:         func(id string) string { return fmt.Sprintf("go test -run '^%s$/^%s$'", t.Name(), id) },
 	}
-	report, err := run(t.Context(), s, options, func(id string, play func() Result) {
+	report, err := run(t.Context(), s, options, func(id string, play func() *Result) {
 		t.Run(id, func(t *testing.T) {
-			switch r := play(); r.Outcome {
+			r := play()
+			if r == nil {
+				t.Skip("the run ended early, and fails with the reason")
+			}
+			switch r.Outcome {
 			case Pass:
 			case Skip:
 				t.Skip(r.Skipped)

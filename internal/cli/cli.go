@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve"
+	"github.com/cambium-retrieve/retrieve/conformance"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/term"
@@ -134,6 +135,9 @@ func (a *app) report(cmd *cobra.Command, err error) int {
 	}
 	if _, ok := errors.AsType[*retrieve.InputError](err); ok {
 		return exitUsage
+	}
+	if errors.Is(err, conformance.ErrInconclusive) {
+		return exitUnsupported
 	}
 	unsupported, ok := errors.AsType[*retrieve.UnsupportedError](err)
 	if !ok {

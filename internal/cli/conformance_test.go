@@ -31,6 +31,17 @@ func TestConformanceWritesTheShippedRecord(t *testing.T) {
 	}
 }
 
+func TestConformanceWithNoTemporaryFolder(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", filepath.Join(dir, "missing"))
+	t.Setenv("TMP", filepath.Join(dir, "missing")) // on Windows
+	record := filepath.Join(dir, "record.json")
+	status, output := runConformance(t, "--record", record)
+	if _, err := os.Stat(record); err == nil || status != 3 || !strings.Contains(output, "no verdict") {
+		t.Errorf("exit status %d, and the record's error is %v\n%s", status, err, output)
+	}
+}
+
 func TestConformanceArguments(t *testing.T) {
 	if _, err := exec.LookPath("cat"); err != nil {
 		t.Skip("this system has no true, false and cat")

@@ -97,8 +97,7 @@ func newBench(t *trial.T) *bench {
 	b.save(band, page("violin"))
 	b.save(pay, page("saffron"))
 
-	store, err := t.OpenAdapter(adapter.Home{Dir: filepath.Join(t.Dir, "store"), Name: t.HomeName("store")})
-	t.Must(err)
+	store := t.OpenAdapter(trial.Describes, t.Home("store"))
 	b.index, b.host = &meddledIndex{Adapter: store}, &meddledHost{Host: host.NewFile(b.grantsFile())}
 	b.open()
 	return b

@@ -15,7 +15,9 @@ func Cases() []trial.Case {
 
 // define returns a case that runs in the first mode that the adapter declares.
 func define(id, title string, rules []trial.Rule, steps ...step) trial.Case {
-	return trial.New("gate-"+id, title, rules, newBench, steps...).In(manifest.Filtered, manifest.Scoped, manifest.PreBounded)
+	c := trial.New("gate-"+id, title, rules, newBench, steps...)
+	c.Control = &trial.Subject{Open: openControl}
+	return c.In(trial.EveryMode...)
 }
 
 var (

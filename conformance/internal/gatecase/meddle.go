@@ -9,6 +9,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/oracle"
+	"github.com/cambium-retrieve/retrieve/conformance/internal/trial"
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/host"
 )
@@ -62,7 +63,7 @@ func tamper(text string, write func(x *meddledIndex, otter adapter.Chunk, batch 
 		if otter, ok := b.index.find("otter"); ok {
 			batch := adapter.Batch{Stamp: b.index.sent.Stamp}
 			write(b.index, otter, &batch)
-			b.Must(b.index.Adapter.Apply(b.Ctx, batch))
+			b.Succeeds(trial.Applies, "apply", b.index.Adapter.Apply(b.Ctx, batch))
 			b.unsure = true
 		}
 	})
@@ -83,7 +84,7 @@ var (
 		}
 	})
 	dropStore = newStep("behind the gate's back, drop the store", func(b *bench) {
-		b.Must(b.index.Drop(b.Ctx))
+		b.Succeeds(trial.Drops, "drop", b.index.Drop(b.Ctx))
 		b.synced, b.index.sent = nil, oracle.Index{}
 	})
 	swapModel = newStep("restart with another embedder's identity", func(b *bench) {

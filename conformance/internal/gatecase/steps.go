@@ -211,10 +211,8 @@ var lookForReceipts = newStep("take alice's results, envelopes, manifest, feed a
 	m, manifestErr := caller.Manifest(b.Ctx)
 	f, feedErr := caller.Feed(b.Ctx, 0)
 	status, statusErr := caller.Status(b.Ctx)
-	err := errors.Join(searchErr, manifestErr, feedErr, statusErr)
-	b.Answered(err)
-	b.Succeeds(trial.NoReceipt, "the calls", err)
-	b.Expect(trial.NoReceipt, len(results.Passages) > 0 && status.Attestation != nil, "passages and an attestation to look at", "%s", results.SnapshotStatus)
+	b.Succeeds(trial.Converges, "the calls", errors.Join(searchErr, manifestErr, feedErr, statusErr))
+	b.Expect(trial.Converges, len(results.Passages) > 0 && status.Attestation != nil, "passages and an attestation to look at", "%s", results.SnapshotStatus)
 	for _, artefact := range []any{results, results.Passages[0], m, f, status, status.Attestation} {
 		var members map[string]any
 		data, err := json.Marshal(artefact)

@@ -65,7 +65,7 @@ func (b *bench) open() {
 func (b *bench) close() {
 	if closer, ok := b.host.(io.Closer); ok {
 		b.host = nil
-		b.Must(closer.Close())
+		b.Succeeds(trial.Identifies, "closing the Host", closer.Close())
 	}
 }
 

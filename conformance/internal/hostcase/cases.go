@@ -13,7 +13,7 @@ var (
 
 // always defines a case for a Host of any mode. Grants do nothing within a boundary.
 func always(id, title string, rule trial.Rule, steps ...step) trial.Case {
-	return trial.New(id, title, trial.Rules(rule), newBench, steps...).In(manifest.Filtered, manifest.Scoped, manifest.PreBounded)
+	return trial.New(id, title, trial.Rules(rule), newBench, steps...).In(trial.EveryMode...)
 }
 
 func define(id, title string, rule trial.Rule, steps ...step) trial.Case {

@@ -8,7 +8,6 @@ package rawcase
 import (
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
@@ -37,18 +36,9 @@ type bench struct {
 func newBench(t *trial.T) *bench { return newBenchAt(t, "store") }
 
 func newBenchAt(t *trial.T, name string) *bench {
-	b := &bench{
-		T: t, home: adapter.Home{Dir: filepath.Join(t.Dir, name), Name: t.HomeName(name)},
-		names: map[digest.Digest]string{}, answers: map[string][]adapter.Hit{},
-	}
-	b.store = b.open(trial.Describes)
+	b := &bench{T: t, home: t.Home(name), names: map[digest.Digest]string{}, answers: map[string][]adapter.Hit{}}
+	b.store = b.OpenAdapter(trial.Describes, b.home)
 	return b
-}
-
-func (b *bench) open(rule trial.Rule) *trial.Handle {
-	h, err := b.OpenAdapter(b.home)
-	b.Succeeds(rule, "opening the adapter", err)
-	return h
 }
 
 func (b *bench) name(id digest.Digest) string {

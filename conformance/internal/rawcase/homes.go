@@ -15,7 +15,7 @@ import (
 func (b *bench) restart(rule trial.Rule, meanwhile func(dir string) error) {
 	b.Succeeds(rule, "closing the adapter", b.store.Close())
 	b.Must(meanwhile(b.home.Dir))
-	b.store = b.open(rule)
+	b.store = b.OpenAdapter(rule, b.home)
 }
 
 var reopen = newStep("close the adapter and open it again", func(b *bench) {
@@ -28,7 +28,7 @@ var reopen = newStep("close the adapter and open it again", func(b *bench) {
 func elsewhere(s step) step {
 	return newStep("through a second adapter on the same home, "+s.Text, func(b *bench) {
 		first := b.store
-		b.store = b.open(trial.Shared)
+		b.store = b.OpenAdapter(trial.Shared, b.home)
 		b.audit(trial.Shared)
 		s.Do(b)
 		b.Succeeds(trial.Shared, "closing the second adapter", b.store.Close())

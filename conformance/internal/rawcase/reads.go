@@ -9,7 +9,6 @@ import (
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/oracle"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/trial"
-	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
 var describe = newStep("describe", func(b *bench) { b.describe() })
@@ -17,10 +16,7 @@ var describe = newStep("describe", func(b *bench) { b.describe() })
 func (b *bench) describe() adapter.Description {
 	d, err := b.store.Describe(b.Ctx)
 	b.Succeeds(trial.Describes, "describe", err)
-	known := len(d.Modes) > 0 && !slices.ContainsFunc(d.Modes, func(m manifest.Mode) bool {
-		return m != manifest.Filtered && m != manifest.Scoped && m != manifest.PreBounded
-	})
-	b.Expect(trial.Describes, d.Name != "" && d.Version != "" && known,
+	b.Expect(trial.Describes, d.Name != "" && d.Version != "" && trial.AreModes(d.Modes),
 		"a name, a version, and one or more of filtered, scoped and pre-bounded", "name %q, version %q, modes %q", d.Name, d.Version, d.Modes)
 	if was := b.described; was != nil {
 		b.Expect(trial.Describes, d.Component == was.Component && slices.Equal(d.Modes, was.Modes) && maps.Equal(d.Layers, was.Layers),

@@ -11,12 +11,10 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/hostcase"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/trial"
 	"github.com/cambium-retrieve/retrieve/internal/jsonl"
-	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
 // Cases returns the cases, which are the same for adapters and Hosts.
@@ -48,14 +46,13 @@ func define(id, title string, rules []trial.Rule, exchanges ...exchange) trial.C
 		requests = append(requests, e.request)
 	}
 	text := "start the child, and end its input after these lines: " + strings.Join(requests, " ")
-	c := trial.New(id, title, rules, func(t *trial.T) *trial.T { return t },
-		trial.Step[*trial.T]{Text: text, Do: func(t *trial.T) { converse(t, rules[0], strings.Join(requests, "\n")+"\n", exchanges) }})
+	c := trial.Once(id, title, rules, text, func(t *trial.T) { converse(t, rules[0], strings.Join(requests, "\n")+"\n", exchanges) })
 	c.Stdio = true
-	return c.In(manifest.Filtered, manifest.Scoped, manifest.PreBounded)
+	return c.In(trial.EveryMode...)
 }
 
 func converse(t *trial.T, rule trial.Rule, input string, exchanges []exchange) {
-	home, err := json.Marshal(adapter.Home{Dir: filepath.Join(t.Dir, "store"), Name: t.HomeName("store")})
+	home, err := json.Marshal(t.Home("store"))
 	t.Must(err)
 	command, blanks := t.Command, []string{"PROTOCOL", "cambium-adapter", "HOME", `,"home":` + string(home), "ASK", "describe"}
 	if t.Role == attest.Host {

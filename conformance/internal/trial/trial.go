@@ -5,12 +5,12 @@
 package trial
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"path/filepath"
 	"sync"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
@@ -48,13 +48,15 @@ type Finding struct {
 	// answer that could be judged.
 	Rule             Rule
 	Expected, Actual string
+
+	ours bool // the suite failed, and the subject is not to blame
 }
 
 // Expect ends the play unless ok. The format says what happened instead.
 func (t *T) Expect(rule Rule, ok bool, expected, format string, args ...any) {
 	t.checks[rule.ID]++
 	if !ok {
-		panic(&Finding{rule, expected, fmt.Sprintf(format, args...)})
+		panic(&Finding{Rule: rule, Expected: expected, Actual: fmt.Sprintf(format, args...)})
 	}
 }
 
@@ -62,7 +64,7 @@ func (t *T) Expect(rule Rule, ok bool, expected, format string, args ...any) {
 // it before taking an error as a refusal.
 func (t *T) Answered(err error) {
 	if errors.Is(err, jsonl.ErrBroken) || err != nil && t.Ctx.Err() != nil {
-		t.Must(err)
+		panic(&Finding{Expected: "an answer to judge", Actual: err.Error()})
 	}
 }
 
@@ -72,22 +74,20 @@ func (t *T) Succeeds(rule Rule, call string, err error) {
 	t.Expect(rule, err == nil, call+" to succeed", "%v", err)
 }
 
-// Must ends the play on an error that no rule is about.
+// Must ends the play, and the whole run, on an error of the suite's own. It is
+// never for the subject's errors.
 func (t *T) Must(err error) {
 	if err != nil {
-		panic(&Finding{Expected: "an answer to judge", Actual: err.Error()})
+		panic(&Finding{Expected: "no error", Actual: err.Error(), ours: true})
 	}
 }
 
 // Cleanup adds a function to call when the play ends, last first.
 func (t *T) Cleanup(f func(context.Context)) { t.cleanups = append(t.cleanups, f) }
 
-// HomeName returns a name for a store that no other play uses, even on a shared server.
-func (t *T) HomeName(key string) string {
-	if t.nonce == "" {
-		t.nonce = rand.Text()
-	}
-	return "conformance-" + digest.Of([]byte(t.nonce + key)).Hex()[:20]
+// Home returns a home that no other play uses, even on a shared server.
+func (t *T) Home(key string) adapter.Home {
+	return adapter.Home{Dir: filepath.Join(t.Dir, key), Name: "conformance-" + digest.Of([]byte(t.nonce + key)).Hex()[:20]}
 }
 
 // A Handle is an open adapter.
@@ -107,67 +107,29 @@ func (h *Handle) Close() error {
 	return closer.Close()
 }
 
-// OpenAdapter opens the subject. If it is still open when the play ends, its store is dropped.
-func (t *T) OpenAdapter(home adapter.Home) (*Handle, error) {
+// OpenAdapter opens the subject, or blames rule. If it is still open when the
+// play ends, its store is dropped.
+func (t *T) OpenAdapter(rule Rule, home adapter.Home) *Handle {
 	a, err := t.Open(t.Ctx, home)
-	if err != nil {
-		return nil, err
-	}
+	t.Succeeds(rule, "opening the adapter", err)
 	h := &Handle{Adapter: a}
 	t.Cleanup(func(ctx context.Context) {
 		if !h.closed {
 			_ = errors.Join(h.Drop(ctx), h.Close()) // other cases judge these
 		}
 	})
-	return h, nil
+	return h
 }
 
 // Together runs jobs at once, and ends the play if one panics.
 func (t *T) Together(jobs ...func()) {
 	var wg sync.WaitGroup
-	panics := make([]error, len(jobs))
+	panics := make([]*Finding, len(jobs))
 	for i, job := range jobs {
-		wg.Go(func() {
-			defer func() {
-				if r := recover(); r != nil {
-					panics[i] = fmt.Errorf("panic: %v", r)
-				}
-			}()
-			job()
-		})
+		wg.Go(func() { panics[i] = catch(job) })
 	}
 	wg.Wait()
-	t.Must(errors.Join(panics...))
-}
-
-// List words a list for a report, and cuts a long one short.
-func List(items []string) string {
-	const most = 6
-	switch {
-	case len(items) == 0:
-		return "nothing"
-	case len(items) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	if first := cmp.Or(panics...); first != nil {
+		panic(first)
 	}
-	return strings.Join(items, ", ")
-}
-
-// Quote words a value for a report, and cuts a long one short.
-func Quote(s string) string {
-	if len(s) > 80 {
-		return fmt.Sprintf("%.40q… (%d bytes)", s, len(s))
-	}
-	return fmt.Sprintf("%q", s)
-}
-
-// Quotes is the [List] of the [Quote] of each value, in brackets.
-func Quotes(values []string) string {
-	if len(values) == 0 {
-		return "[]"
-	}
-	quoted := make([]string, len(values))
-	for i, v := range values {
-		quoted[i] = Quote(v)
-	}
-	return "[" + List(quoted) + "]"
 }

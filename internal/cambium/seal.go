@@ -2,7 +2,6 @@ package cambium
 
 import (
 	"bytes"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 )
@@ -52,7 +51,7 @@ func checkSeals(files inventory, parsed map[string]any) error {
 	manifest, _ := parsed[sealManifest].([]seal)
 	sealed := map[string]bool{}
 	for _, s := range manifest {
-		if !strings.HasPrefix(s.Segment, segmentsDir+"/") {
+		if !isSegment(s.Segment) {
 			continue // the detail of a close, which holds no receipts
 		}
 		if f := files.find(s.Segment); f == nil || f.Hash.String() != s.Hash {
@@ -61,7 +60,7 @@ func checkSeals(files inventory, parsed map[string]any) error {
 		sealed[s.Segment] = true
 	}
 	for _, f := range files {
-		if strings.HasPrefix(f.Path, segmentsDir+"/") && !sealed[f.Path] {
+		if isSegment(f.Path) && !sealed[f.Path] {
 			return invalid("%s is not listed in %s; recover with Cambium's tools", f.Path, sealManifest)
 		}
 	}

@@ -95,6 +95,12 @@ func (s *State) readTask(ctx context.Context) (*task, error) {
 	if !t.vouchedFor(s.files) && !neverCompiled(queue, progress) {
 		return nil, invalid("no receipt vouches for %s as it is: %s", ledgerFile, handEdit)
 	}
+	for _, item := range queue.Get("required_queue").All() {
+		b := batch{item.Get("state").Text(), item.Get("hold_state").Text()}
+		for _, page := range item.Get("manifest").All() {
+			t.batches[page.Text()] = append(t.batches[page.Text()], b)
+		}
+	}
 	t.readInvalidations(queue, progress)
 	return t, nil
 }
@@ -116,32 +122,6 @@ func (t *task) catalogue(files inventory, parsed map[string]any) error {
 		}
 	}
 	return nil
-}
-
-// spreadCorrections marks each corrected receipt, and every one that depends on it.
-func (t *task) spreadCorrections() {
-	var pending []string
-	for _, r := range t.receipts {
-		if r.passed {
-			pending = append(pending, r.corrects...)
-		}
-	}
-	if len(pending) == 0 {
-		return
-	}
-	dependents := map[string][]string{}
-	for _, r := range t.receipts {
-		for _, id := range r.needs {
-			dependents[id] = append(dependents[id], r.id)
-		}
-	}
-	for len(pending) > 0 {
-		id := pending[0]
-		if pending = pending[1:]; !t.corrected[id] {
-			t.corrected[id] = true
-			pending = append(pending, dependents[id]...)
-		}
-	}
 }
 
 // checkAgreement refuses state files that belong to different tasks, Standards or moments.
@@ -192,44 +172,4 @@ func neverCompiled(queue, progress subset.Value) bool {
 	return queue.Get("required_queue").Kind() == subset.List && queue.Get("required_queue").Texts() == nil &&
 		queue.Get("queue_revision").Text() == "1" && queue.Get("state_revision").Text() == "0" &&
 		progress.Get("initial_queue_receipt").Text() == ""
-}
-
-// readInvalidations gathers what ends a receipt's use, and each page's batches.
-// Cambium keeps no single list, and never amends the receipt itself.
-func (t *task) readInvalidations(queue, progress subset.Value) {
-	withdraw := func(ids ...string) {
-		for _, id := range ids {
-			t.withdrawn[id] = true
-		}
-	}
-	for _, adoption := range progress.Get("standards_adoptions").All() {
-		t.readopted = true
-		withdraw(adoption.Get("invalidated_evidence_receipt_ids").Texts()...)
-	}
-	undone := map[string]bool{} // deltas that were applied and then rolled back
-	for _, item := range queue.Get("required_queue").All() {
-		b := batch{item.Get("state").Text(), item.Get("hold_state").Text()}
-		for _, page := range item.Get("manifest").All() {
-			t.batches[page.Text()] = append(t.batches[page.Text()], b)
-		}
-		for _, rollback := range item.Get("invalidation_history").All() {
-			for _, list := range []string{"batch_receipts", "delta_gate_receipts", "revalidation_receipts"} {
-				withdraw(rollback.Get(list).Texts()...)
-			}
-			delta := rollback.Get("delta_apply_receipt").Text()
-			undone[delta] = true
-			withdraw(delta)
-		}
-	}
-	for _, r := range t.receipts {
-		if r.passed && len(r.supersedes) > 0 && !undone[r.id] {
-			withdraw(r.supersedes...)
-		}
-	}
-}
-
-// ended reports whether a receipt is known to be no evidence any more.
-func (t *task) ended(id string) bool {
-	r := t.receipts[id]
-	return t.withdrawn[id] || t.corrected[id] || r != nil && !r.passed
 }

@@ -28,7 +28,7 @@ import (
 
 // version changes whenever the same files could give other facts, or the memo
 // changes its shape. It is part of every Key.
-const version = "cambium/1"
+const version = "cambium/2"
 
 // The governed state.
 const (
@@ -105,7 +105,7 @@ type summary struct {
 	Standards standards
 	Profile   profile
 	Adopted   digest.Digest // the Profile's hash as adopted, if its receipt resolves
-	Present   digest.Digest // and as it is now
+	Present   digest.Digest // and that of its whole folder now
 }
 
 // Open returns a Repository over t. saved is an earlier [Repository.Memo], or nil.

@@ -128,6 +128,21 @@ func TestProfileAsEditorsSaveIt(t *testing.T) {
 	}
 }
 
+// Were a gate missed, a policy could read the page's own word for it.
+func TestGatesOfAMarkdownProfile(t *testing.T) {
+	const manifest, slot = cambiumtest.ProfileDir + "/profile.md", "- `Routing And Gate Registry`: "
+	r := shop(t, oldest)
+	r.Files[manifest] = "~~~\n<!--\n~~~\n<!--\n~~~\n-->\n" + r.Files[manifest]
+	dir := r.Write(t.TempDir())
+	check(observe(t, dir).CheckSource("property." + cambiumtest.Gate + ".state"))
+
+	for _, bound := range []string{slot + "see ", slot + "`scope.md`\n" + slot} {
+		replace(r.Write(dir), manifest, slot, bound)
+		_, err := cambium.Open(tree.Dir(dir), nil).Observe(t.Context())
+		wantUnsupported(t, err, envelope.GovernanceInvalid, "must bind the slot Routing And Gate Registry")
+	}
+}
+
 func TestGoverns(t *testing.T) {
 	dir := shop(t, oldest).Write(t.TempDir())
 	for _, name := range []string{cambiumtest.StandardsFile, cambiumtest.LedgerFile} {
@@ -213,6 +228,15 @@ func TestInvalidState(t *testing.T) {
 		{"linked receipts", func(dir string) { check(os.Symlink(t.TempDir(), filepath.Join(dir, ".cambium/receipts/more"))) }, "is a link"},
 		{"segment lost", remove(cambiumtest.SegmentFile), "missing or altered"},
 		{"segment altered", edit(cambiumtest.SegmentFile, "pass", "fail"), "missing or altered"},
+		{"cold folder lost", func(dir string) { check(os.RemoveAll(filepath.Join(dir, ".cambium/receipts/cold"))) }, "lacks the rows"},
+		{"segment and its row altered", func(dir string) {
+			before := digestOf(filepath.Join(dir, cambiumtest.SegmentFile))
+			write(dir, cambiumtest.SegmentFile, "")
+			replace(dir, ".cambium/receipts/cold/manifest.jsonl", before, digestOf(filepath.Join(dir, cambiumtest.SegmentFile)))
+		}, "no seal receipt vouches"},
+		{"seal receipt lost", remove(".cambium/receipts/seal-receipts.jsonl"), "no seal receipt vouches"},
+		{"seal in an unknown phase", edit(".cambium/receipts/cold/journal.jsonl", `"begin"`, `"abort"`), "unknown phase"},
+		{"correction of nothing", add(".cambium/receipts/x.jsonl", `{"receipt_id":"x","check":"evidence_invalidation","subjects":["a"]}`), "x.jsonl:1 is a correction"},
 		{"stray segment", add(".cambium/receipts/cold/segments/0002.jsonl", ""), "is not listed"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

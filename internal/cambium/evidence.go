@@ -2,6 +2,8 @@ package cambium
 
 import (
 	"fmt"
+	"path"
+	"slices"
 
 	"github.com/cambium-retrieve/retrieve/internal/cambium/subset"
 )
@@ -23,34 +25,66 @@ func (f *facts) propertyState(property string, record subset.Value) (any, error)
 	if id == "" || bound == "" || record.Get("value").Kind() != subset.Scalar {
 		return nil, flaw("the ledger's record of "+property+" is malformed", mendLedger)
 	}
-	r, gate := f.task.receipts[id], property != lastReviewed && property != lastModified
-	if value == "" || f.task.ended(id) || r != nil && r.attestation != "" && f.task.ended(r.attestation) {
+	seconder := f.task.seconder(id)
+	if value == "" || f.task.ended(id) || f.task.ended(seconder) {
 		return invalidated, nil // a null value is the tombstone that an accepted change leaves
 	}
 
-	task := f.task.id
+	task, gate := f.task.id, property != lastReviewed && property != lastModified
 	if gate {
 		task = "" // a gate's receipt is bound to the Profile and Standards instead
 	}
 	if err := f.task.backs(id, sets(task, f.path, property, value, bound)); err != nil {
 		return nil, err
 	}
-	if property == lastReviewed {
-		if err := f.task.backs(r.attestation, r.attested); err != nil {
+	r := f.task.receipts[id]
+	if property != lastModified {
+		if seconder == "" {
+			return nil, flaw(fmt.Sprintf("the receipt %.128q has no attestation or transition", id), "restore it")
+		}
+		if err := f.task.backs(seconder, r.seconded); err != nil {
 			return nil, err
 		}
 	}
+	if property == lastReviewed && !f.statusIsEarned(id) {
+		return nil, flaw("the ledger row says reviewed, but its gate_receipts lack the review", "have the page reviewed again")
+	}
 
-	fingerprint, err := f.fingerprint(f.state.Profile.Gates)
-	switch s := f.state; {
+	switch fingerprint, err := f.fingerprint(f.state.Profile.Gates); {
 	case err != nil:
 		return nil, err
-	case fingerprint.String() != bound:
-		return stale, nil
-	case gate && (r.standards != s.Standards.Hash || r.profile.IsZero() || r.profile != s.Adopted && r.profile != s.Present):
+	case fingerprint.String() != bound, gate && !r.makes(f.state.authority()):
 		return stale, nil
 	}
 	return current, nil
+}
+
+// seconder returns the receipt that a review or a gate cannot stand without: the
+// reviewer's attestation, or the integrator's transition.
+func (t *task) seconder(id string) string {
+	if r := t.receipts[id]; r != nil && r.attestation != "" {
+		return r.attestation
+	}
+	return t.appliedBy[id]
+}
+
+// statusIsEarned reports whether a row that says reviewed lists evidence for that.
+// Under schema 2 it must be the review's own receipt.
+func (f *facts) statusIsEarned(review string) bool {
+	listed := f.row.Get("gate_receipts").Texts()
+	return f.row.Get("authoring_status").Text() != "reviewed" ||
+		slices.Contains(listed, review) || f.state.Standards.Schema == "1" && len(listed) > 0
+}
+
+// authority is the claim that a gate ran under the Standards and Profile as they are.
+func (s *State) authority() claim {
+	profile := s.Present
+	if path.Ext(s.Standards.Manifest) == ".toml" {
+		// Only Cambium can tell which files this hash covers. The manifest, which
+		// defines the gates, is compared in any case.
+		profile = s.Adopted
+	}
+	return ranUnder(s.Standards.Hash.String(), profile.String(), s.files.find(s.Standards.Manifest).Hash.String())
 }
 
 // backs fails unless a receipt that is not sealed makes the claim.

@@ -1,6 +1,7 @@
 package cambium
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -92,10 +93,8 @@ func (s *State) Facts(path string, data []byte) (func(from string) (any, error),
 
 func (f *facts) get(from string) (any, error) {
 	owner, name, _ := strings.Cut(from, ".")
-	if field := strings.ToLower(name); slices.Contains(twoOwners, field) {
-		if inRow, inPage := f.row.Get(field), f.fields.Get(field); inRow.Any() != nil && inPage.Any() != nil && !sameNames(inRow, inPage) {
-			return nil, flaw("the page and its ledger row disagree about "+field, "make them agree")
-		}
+	if field := strings.ToLower(name); slices.Contains(twoOwners, field) && f.disagree(field) {
+		return nil, flaw("the page and its ledger row disagree about "+field, "make them agree")
 	}
 	if owner == "frontmatter" {
 		if f.own == nil {
@@ -122,6 +121,31 @@ func (f *facts) get(from string) (any, error) {
 		return record.Get("value").Any(), nil
 	}
 	return f.propertyState(property, record)
+}
+
+// disagree reports whether the row and the page give a field different values.
+func (f *facts) disagree(field string) bool {
+	inRow := f.row.Get(field)
+	for key, inPage := range f.fields.All() {
+		if strings.EqualFold(key, field) && inRow.Any() != nil && inPage.Any() != nil && !sameNames(inRow, inPage) {
+			return true
+		}
+	}
+	return false
+}
+
+// sameNames reports whether two values say the same, where a page may be named by
+// its path, its base name or a wiki link.
+func sameNames(a, b subset.Value) bool {
+	names := func(v subset.Value) []string {
+		texts := append(v.Texts(), v.Text())
+		for i, text := range texts {
+			texts[i] = strings.TrimSuffix(path.Base(strings.Trim(text, "[]")), ".md")
+		}
+		slices.Sort(texts)
+		return slices.Compact(texts)
+	}
+	return slices.Equal(names(a), names(b))
 }
 
 // checkRow refuses a row that is not one of Cambium's two shapes: a runtime row,

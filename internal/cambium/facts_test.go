@@ -39,6 +39,18 @@ func TestFacts(t *testing.T) {
 	text := func(old, with string) func(repo) {
 		return func(r repo) { r.Files[a] = strings.ReplaceAll(r.Files[a], old, with) }
 	}
+	needs := func(name string, naming func(id string) any) func(repo) {
+		return func(r repo) {
+			r.Receipts[r.Batches[0].Evidence][name] = naming(r.Rows[b].Gates[0])
+			r.Correct(r.Rows[b].Gates[0])
+		}
+	}
+	gated := func(change func(r repo, pass, transition string)) func(repo) {
+		return func(r repo) {
+			pass, transition := r.PassGate(a, "passed")
+			change(r, pass, transition)
+		}
+	}
 	unbacked := want{review: "error: does not vouch"}
 	for _, test := range []struct {
 		name   string
@@ -69,10 +81,14 @@ func TestFacts(t *testing.T) {
 		{"quoted key", text("type", `"lifecycle"`), want{review: "error: starts with a quote"}},
 		{"two owners agree", text("type:", "priority: P2\nprerequisites: []\ntype:"), want{"ledger.priority": "P2", "frontmatter.prerequisites": "[]"}},
 		{"two owners disagree", text("type:", "priority: P0\ntype:"), want{"ledger.priority": "error: disagree", "frontmatter.priority": "error: disagree"}},
+		{"two owners disagree, in capitals", text("type:", "Priority: P0\ntype:"), want{"ledger.priority": "error: disagree", "frontmatter.priority": "error: disagree"}},
 
 		{"accepted change", func(r repo) { r.PassGate(a, "passed"); r.AcceptChange(a, edited) }, want{
 			review: "invalidated", "property.last_reviewed.value": "<nil>", "property.last_content_modified.state": "current", gate: "none",
 		}},
+		{"change accepted by a worker", func(r repo) { r.Receipts[r.AcceptChange(a, edited)]["actor_role"] = "worker" },
+			want{"property.last_content_modified.state": "error: does not vouch"}},
+		{"reviewed with no gate receipt", func(r repo) { r.Rows[a].Gates = nil }, want{review: "error: gate_receipts"}},
 		{"reviewed again", func(r repo) { r.AcceptChange(a, edited); r.Review(a) }, want{review: "current"}},
 		{"old review put back", func(r repo) {
 			was, row := r.Files[a], maps.Clone(r.Rows[a].Properties)
@@ -103,7 +119,19 @@ func TestFacts(t *testing.T) {
 			r.Receipts[r.ReviewOf(a)]["opening_transition_receipt"] = r.Rows[b].Gates[0]
 			r.Correct(r.Rows[b].Gates[0])
 		}, want{review: "current"}},
-		{"correction that failed", func(r repo) { r.Receipts[r.Correct(r.ReviewOf(a))]["result"] = "fail" }, want{review: "current"}},
+		{"correction marked as failed", func(r repo) { r.Receipts[r.Correct(r.ReviewOf(a))]["result"] = "fail" }, want{review: "invalidated"}},
+		{"correction marked as undone", func(r repo) { r.Receipts[r.Correct(r.ReviewOf(a))]["invalidated_by"] = "x" }, want{review: "invalidated"}},
+		{"correction through a lost receipt", func(r repo) {
+			r.Correct(r.Rows[b].Gates[0])
+			delete(r.Receipts, r.Batches[0].Evidence)
+		}, want{review: "invalidated"}},
+		{"correction of a consistency check", needs("queue_consistency_receipt", func(id string) any { return id }), want{review: "invalidated"}},
+		{"correction of a corpus plan", needs("corpus_plan_receipt", func(id string) any { return id }), want{review: "invalidated"}},
+		{"correction of a producer", needs("closed_list_producer_evidence", func(id string) any { return map[string]any{"links": id} }), want{review: "invalidated"}},
+		{"correction of a boundary gate", needs("boundary_gate_receipts", func(id string) any { return []any{map[string]any{"receipt_id": id}} }), want{review: "invalidated"}},
+		{"members of other types", func(r repo) {
+			maps.Copy(r.Receipts[r.ReviewOf(a)], cambiumtest.Receipt{"subjects": "a", "property_events": []int{1}, "gate_receipt": 1, "evidence_ref": true})
+		}, want{review: "current"}},
 
 		{"receipt failed", receipt("result", "fail"), want{review: "invalidated"}},
 		{"receipt says that it is invalidated", receipt("invalidated_by", "x"), want{review: "invalidated"}},
@@ -122,6 +150,11 @@ func TestFacts(t *testing.T) {
 		{"gate passed", func(r repo) { r.PassGate(a, "passed") }, want{gate: "current", "property.bench_test.value": "passed"}},
 		{"gate under earlier Standards", func(r repo) { r.PassGate(a, "passed"); r.Adopt() }, want{gate: "stale", review: "current"}},
 		{"gate under an earlier Profile", func(r repo) { r.PassGate(a, "passed"); r.Files[policy] = "" }, want{gate: "stale"}},
+		{"gate of another tool", gated(func(r repo, pass, _ string) { r.Receipts[pass]["tool"] = "manual-attestation" }), want{gate: "error: does not vouch"}},
+		{"gate never applied", gated(func(r repo, _, id string) { delete(r.Receipts, id) }), want{gate: "error: no attestation or transition"}},
+		{"gate applied by a worker", gated(func(r repo, _, id string) { r.Receipts[id]["actor_role"] = "worker" }), want{gate: "error: no attestation or transition"}},
+		{"gate applied to another page", gated(func(r repo, _, id string) { r.Receipts[id]["target"] = b }), want{gate: "error: does not vouch"}},
+		{"gate's transition invalidated", gated(func(r repo, _, id string) { r.Receipts[id]["invalidated_by"] = "x" }), want{gate: "invalidated"}},
 	} {
 		for _, layout := range []cambiumtest.Layout{oldest, newest} {
 			t.Run(test.name+", "+layout.String(), func(t *testing.T) {
@@ -140,6 +173,47 @@ func TestFacts(t *testing.T) {
 					t.Errorf("the review of a page in another batch is %s", got)
 				}
 			})
+		}
+	}
+}
+
+// Each of these changes files that Cambium's writers had left consistent.
+func TestFactsAfterAHandEdit(t *testing.T) {
+	for _, layout := range cambiumtest.Layouts {
+		t.Run(layout.String(), func(t *testing.T) {
+			r := shop(t, layout)
+			r.Adopt(r.ReviewOf(b))
+			r.PassGate(a, "passed")
+			dir := r.Write(t.TempDir())
+			want := func(page, property, state string) {
+				t.Helper()
+				if got := fact(observe(t, dir), dir, page, "property."+property+".state"); got != state {
+					t.Errorf("%s of %s is %s; want %s", property, page, got, state)
+				}
+			}
+			want(a, cambiumtest.Gate, "current")
+
+			replace(dir, cambiumtest.ProgressFile, r.ReviewOf(b), "another") // no receipt vouches for this file
+			want(b, "last_reviewed", "invalidated")
+
+			write(dir, policy, "")
+			if layout == newest { // whose hash covers only the files that it names
+				want(a, cambiumtest.Gate, "current")
+				replace(dir, cambiumtest.ProfileDir+"/profile.toml", "P:shop:bench", "P:shop:stand")
+			}
+			want(a, cambiumtest.Gate, "stale")
+			want(a, "last_reviewed", "current")
+		})
+	}
+}
+
+func TestSchema2ListsTheReviewAmongTheGates(t *testing.T) {
+	for layout, want := range map[cambiumtest.Layout]string{oldest: "current", newest: "gate_receipts"} {
+		r := shop(t, layout)
+		r.Rows[a].Gates = r.Rows[a].Gates[:1]
+		dir := r.Write(t.TempDir())
+		if got := fact(observe(t, dir), dir, a, "property.last_reviewed.state"); !strings.Contains(got, want) {
+			t.Errorf("%v: the review is %s; want %s", layout, got, want)
 		}
 	}
 }

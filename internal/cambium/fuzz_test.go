@@ -17,10 +17,11 @@ func FuzzReceipts(f *testing.F) {
 			return
 		}
 		var whole struct {
-			ID string `json:"receipt_id"`
+			ID    string `json:"receipt_id"`
+			Check string `json:"check"`
 		}
 		got, err := parseReceipts("r.jsonl", []byte(line))
-		if json.Unmarshal([]byte(line), &whole) == nil && whole.ID != "" && (err != nil || got.([]receipt)[0].id != whole.ID) {
+		if json.Unmarshal([]byte(line), &whole) == nil && whole.ID != "" && whole.Check != correction && (err != nil || got.([]receipt)[0].id != whole.ID) {
 			t.Fatalf("got %v, %v; want the ID %q", got, err, whole.ID)
 		}
 		_, _ = parseSeals("s.jsonl", []byte(line))
@@ -56,6 +57,6 @@ func FuzzState(f *testing.F) {
 			t.Fatalf("got %v, %v", l, err)
 		}
 		_, _ = tomlProfile("profile.toml", text)
-		_, _ = markdownProfile(text, func(string) (string, error) { return text, nil })
+		_, _ = markdownProfile("profile.md", text, func(string) (string, error) { return text, nil })
 	})
 }

@@ -3,12 +3,11 @@ package cambium
 import "github.com/cambium-retrieve/retrieve/internal/cambium/subset"
 
 // spreadCorrections marks each corrected receipt, and every one that depends on it.
+// Nothing undoes a correction, so its own result does not matter.
 func (t *task) spreadCorrections() {
 	var pending []string
 	for _, r := range t.receipts {
-		if r.passed {
-			pending = append(pending, r.corrects...)
-		}
+		pending = append(pending, r.corrects...)
 	}
 	if len(pending) == 0 {
 		return
@@ -17,6 +16,9 @@ func (t *task) spreadCorrections() {
 	for _, r := range t.receipts {
 		for _, id := range r.needs {
 			dependents[id] = append(dependents[id], r.id)
+			if t.receipts[id] == nil { // the lost receipt might have led to a subject
+				pending = append(pending, r.id)
+			}
 		}
 	}
 	for len(pending) > 0 {
@@ -29,7 +31,8 @@ func (t *task) spreadCorrections() {
 }
 
 // readInvalidations gathers what ends a receipt's use. Cambium keeps no single
-// list, and never amends the receipt itself.
+// list, and never amends the receipt itself. An adoption's list is taken from its
+// receipt as well, since nothing vouches for the Progress ledger's copy.
 func (t *task) readInvalidations(queue, progress subset.Value) {
 	withdraw := func(ids ...string) {
 		for _, id := range ids {
@@ -46,14 +49,15 @@ func (t *task) readInvalidations(queue, progress subset.Value) {
 			for _, list := range []string{"batch_receipts", "delta_gate_receipts", "revalidation_receipts"} {
 				withdraw(rollback.Get(list).Texts()...)
 			}
-			delta := rollback.Get("delta_apply_receipt").Text()
-			undone[delta] = true
-			withdraw(delta)
+			if delta := rollback.Get("delta_apply_receipt").Text(); delta != "" {
+				undone[delta] = true
+				withdraw(delta)
+			}
 		}
 	}
 	for _, r := range t.receipts {
-		if r.passed && len(r.supersedes) > 0 && !undone[r.id] {
-			withdraw(r.supersedes...)
+		if r.passed && !undone[r.id] {
+			withdraw(r.ends...)
 		}
 	}
 }

@@ -38,6 +38,7 @@ type line struct {
 	FirstStandards string `json:"standards_state_sha256_after"`
 	NextStandards  string `json:"after_standards_state_sha256"`
 	ProfileAfter   string `json:"profile_snapshot_sha256_after"`
+	Ends           ids    `json:"invalidated_evidence_receipt_ids"`
 
 	// Of a review, and its attestation.
 	Batch       string `json:"batch_id"`
@@ -48,30 +49,36 @@ type line struct {
 	Reviewed    string `json:"semantic_content_sha256"`
 	Attestation string `json:"reviewer_attestation_receipt"`
 
-	// Of an extension gate.
+	// Of an extension gate, and the transition that applies it.
 	Field     string `json:"property_field"`
 	Value     string `json:"requested_completion_value"`
 	Gated     string `json:"semantic_content_fingerprint"`
 	Profile   string `json:"profile_snapshot_sha256"`
+	Manifest  string `json:"selected_profile_manifest_sha256"`
 	Standards string `json:"active_standards_sha256"`
 	Gate      string `json:"gate_receipt"`
 
-	Changes  []change `json:"property_events"` // of a delta
-	Subjects []link   `json:"subjects"`        // of a correction
+	Changes  []change `json:"property_events"`      // of a delta
+	Subjects []link   `json:"subjects"`             // of a correction
+	Rows     string   `json:"manifest_rows_sha256"` // of a seal
 
 	// With Attestation and Gate, the evidence that a receipt was accepted on.
-	Baseline   ids    `json:"candidate_baseline_receipt"`
-	Evidence   ids    `json:"evidence_ref"`
-	Reused     ids    `json:"reused_receipt_id"`
-	Consumed   ids    `json:"consumed_evidence_refs"`
-	FirstRound ids    `json:"round_1_receipt_id"`
-	DeltaPages ids    `json:"delta_page_receipt_ids"`
-	Judgments  ids    `json:"judgment_receipt_ids"`
-	ClosedList ids    `json:"closed_list_evidence"`
-	Pages      ids    `json:"page_review_receipts"`
-	Global     ids    `json:"global_review_receipt"`
-	PostDelta  []link `json:"post_delta_evidence_bindings"`
-	Audit      []link `json:"audit_evidence_bindings"`
+	Baseline    ids    `json:"candidate_baseline_receipt"`
+	Evidence    ids    `json:"evidence_ref"`
+	Reused      ids    `json:"reused_receipt_id"`
+	Consumed    ids    `json:"consumed_evidence_refs"`
+	FirstRound  ids    `json:"round_1_receipt_id"`
+	DeltaPages  ids    `json:"delta_page_receipt_ids"`
+	Judgments   ids    `json:"judgment_receipt_ids"`
+	ClosedList  ids    `json:"closed_list_evidence"`
+	Producers   ids    `json:"closed_list_producer_evidence"`
+	Pages       ids    `json:"page_review_receipts"`
+	Global      ids    `json:"global_review_receipt"`
+	Consistency ids    `json:"queue_consistency_receipt"`
+	CorpusPlan  ids    `json:"corpus_plan_receipt"`
+	Boundary    []link `json:"boundary_gate_receipts"`
+	PostDelta   []link `json:"post_delta_evidence_bindings"`
+	Audit       []link `json:"audit_evidence_bindings"`
 }
 
 // A change is a delta's acceptance of new content for one page.
@@ -98,7 +105,8 @@ func linked(links []link) (found ids) {
 // needs returns the receipts from which a correction spreads to this one.
 func (l *line) needs() ids {
 	all := slices.Concat(ids{l.Attestation, l.Gate}, l.Baseline, l.Evidence, l.Reused, l.Consumed, l.FirstRound,
-		l.DeltaPages, l.Judgments, l.ClosedList, l.Pages, l.Global, linked(l.PostDelta), linked(l.Audit))
+		l.DeltaPages, l.Judgments, l.ClosedList, l.Producers, l.Pages, l.Global, l.Consistency, l.CorpusPlan,
+		linked(l.Boundary), linked(l.PostDelta), linked(l.Audit))
 	return slices.DeleteFunc(all, func(id string) bool { return id == "" })
 }
 
@@ -145,6 +153,8 @@ func parseReceipt(text []byte) (receipt, error) {
 		return receipt{}, errors.New("is not valid JSON, or not an object") // the library's message might quote the line
 	case l.ID == "":
 		return receipt{}, errors.New("has no receipt_id")
+	case l.Check == correction && (len(l.Subjects) == 0 || slices.Contains(linked(l.Subjects), "")):
+		return receipt{}, errors.New("is a correction that does not name its subjects")
 	}
 	return l.receipt(), nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"path"
 	"slices"
 	"strings"
 
@@ -102,18 +101,4 @@ func Fingerprint(path string, data []byte, gates ...string) (digest.Digest, erro
 		return digest.Digest{}, err
 	}
 	return p.fingerprint(gates)
-}
-
-// sameNames reports whether two values say the same, where a page may be named by
-// its path, its base name or a wiki link.
-func sameNames(a, b subset.Value) bool {
-	names := func(v subset.Value) []string {
-		texts := append(v.Texts(), v.Text())
-		for i, text := range texts {
-			texts[i] = strings.TrimSuffix(path.Base(strings.Trim(text, "[]")), ".md")
-		}
-		slices.Sort(texts)
-		return slices.Compact(texts)
-	}
-	return slices.Equal(names(a), names(b))
 }

@@ -39,7 +39,7 @@ func readProfile(t tree.Tree, files inventory, std standards) (p profile, err er
 	if path.Ext(std.Manifest) == ".toml" {
 		p, err = tomlProfile(std.Manifest, manifest)
 	} else {
-		p, err = markdownProfile(manifest, open)
+		p, err = markdownProfile(std.Manifest, manifest, open)
 	}
 	if err == nil && p.ID != path.Base(dir) {
 		err = invalid("%s must give one profile_id, the name of its folder", std.Manifest)
@@ -85,17 +85,21 @@ func tomlProfile(name, manifest string) (profile, error) {
 }
 
 // markdownProfile reads profile.md, and through open the files of its slots.
-func markdownProfile(manifest string, open func(name string) (string, error)) (p profile, err error) {
+func markdownProfile(name, manifest string, open func(name string) (string, error)) (p profile, err error) {
 	column := func(slot, title string, n int) (cells []string) {
-		doc := manifest // unless the slot is bound to a file
-		if m := binding.FindStringSubmatch(bullet(section(manifest, "Implemented Slots"), slot)); m != nil && err == nil {
-			if name := m[1] + m[2] + m[3]; !strings.EqualFold(name, "inline") {
-				doc, err = open(name)
-			}
+		doc, bound := manifest, bullets(section(manifest, "Implemented Slots"), slot)
+		switch m := binding.FindStringSubmatch(strings.Join(bound, "\n")); {
+		case err != nil, len(bound) == 0, len(bound) == 1 && strings.EqualFold(strings.Trim(bound[0], "`"), "inline"):
+		case m == nil:
+			err = invalid("%s must bind the slot %s once, to one file", name, slot)
+		default:
+			doc, err = open(m[1] + m[2] + m[3])
 		}
 		return tableColumn(section(doc, title), n)
 	}
-	p.ID = strings.Trim(bullet(section(manifest, "Profile Identity"), "profile_id"), "`")
+	if ids := bullets(section(manifest, "Profile Identity"), "profile_id"); len(ids) == 1 {
+		p.ID = strings.Trim(ids[0], "`")
+	}
 	for _, cell := range column("Profile Scope", "Logical Architecture", 2) {
 		for dir := range strings.SplitSeq(cell, ";") {
 			p.Layers = append(p.Layers, strings.Trim(dir, "` "))
@@ -106,7 +110,7 @@ func markdownProfile(manifest string, open func(name string) (string, error)) (p
 }
 
 var (
-	htmlComment = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)
+	htmlComment = regexp.MustCompile(`<!--.*?-->`)
 	codeFence   = regexp.MustCompile("^ {0,3}(```+|~~~+)")
 	topHeading  = regexp.MustCompile(`^ {0,3}(##?)\s+(.*?)[\s#]*$`)
 	namedBullet = regexp.MustCompile("^\\s*-\\s+`([^`]+)`\\s*:\\s*(.*?)\\s*$")
@@ -116,8 +120,14 @@ var (
 
 // section returns the lines under a second-level heading, less code and comments.
 func section(doc, title string) (lines []string) {
-	inside, fence := false, ""
-	for line := range strings.SplitSeq(htmlComment.ReplaceAllString(doc, ""), "\n") {
+	inside, commented, fence := false, false, ""
+	for line := range strings.SplitSeq(doc, "\n") {
+		if commented {
+			line = "<!--" + line
+		}
+		if fence == "" {
+			line, _, commented = strings.Cut(htmlComment.ReplaceAllString(line, " "), "<!--")
+		}
 		marks := strings.TrimSpace(codeFence.FindString(line))
 		switch heading := topHeading.FindStringSubmatch(line); {
 		case fence != "":
@@ -135,18 +145,14 @@ func section(doc, title string) (lines []string) {
 	return lines
 }
 
-// bullet returns the value of the only bullet with this name, or "".
-func bullet(lines []string, name string) string {
-	var values []string
+// bullets returns the value of each bullet with this name.
+func bullets(lines []string, name string) (values []string) {
 	for _, line := range lines {
 		if m := namedBullet.FindStringSubmatch(line); m != nil && m[1] == name {
 			values = append(values, m[2])
 		}
 	}
-	if len(values) != 1 {
-		return ""
-	}
-	return values[0]
+	return values
 }
 
 // tableColumn returns the nth cell, from 1, of each row below a table's header.

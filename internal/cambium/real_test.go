@@ -3,6 +3,7 @@ package cambium_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -55,6 +56,25 @@ func TestWrittenByCambium(t *testing.T) {
 		_, profile := state.Identity(nil)
 		if profile.ID != "worked-planning" || profile.CoversPolicy != (set == "bounded" || set == "adopted-1.1") || len(state.Layers()) != 4 {
 			t.Errorf("%s: the Profile is %+v, with the layers %q", set, profile, state.Layers())
+		}
+	}
+}
+
+// The second batch's attestation takes the first's as its baseline. Neither rests
+// on the check of the Queue that came after it.
+func TestCorrectionAmongRealReceipts(t *testing.T) {
+	const first, second = "corpus/Source Notes/Manufacturer Service Documents.md", "corpus/Procedures/Wheel Truing Procedure.md"
+	dir := realdata.Copy(t, "cambium/b2-closed")
+	closes := string(must(os.ReadFile(filepath.Join(dir, ".cambium/receipts/batch-close.jsonl"))))
+	for member, want := range map[string]string{
+		"queue_consistency_receipt":    "current current",
+		"reviewer_attestation_receipt": "invalidated invalidated",
+	} {
+		subject := regexp.MustCompile(`"` + member + `": ("[^"]+")`).FindStringSubmatch(closes)[1]
+		write(dir, ".cambium/receipts/x.jsonl", `{"receipt_id":"x","result":"pass","check":"evidence_invalidation","subjects":[{"receipt_id":`+subject+"}]}")
+		state := observe(t, dir)
+		if got := fact(state, dir, first, "property.last_reviewed.state") + " " + fact(state, dir, second, "property.last_reviewed.state"); got != want {
+			t.Errorf("with the first %s corrected, the reviews are %s; want %s", member, got, want)
 		}
 	}
 }

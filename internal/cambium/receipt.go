@@ -16,15 +16,21 @@ type receipt struct {
 	sealed bool
 	claims []claim // in order
 
-	attestation string // the receipt that must also make the claim attested
-	attested    claim
-	profile     digest.Digest // the Profile hash that it adopts, or that its gate ran under
-	standards   digest.Digest // the Standards state that its gate ran under
+	// A review needs its attestation, and a gate its transition, to make the claim seconded.
+	seconded    claim
+	attestation string // of a review
+	applies     string // the gate of a transition
 
-	needs      []string // the receipts that it falls with, when one is corrected
-	supersedes []string // those whose content its delta changed
-	corrects   []string
+	profile  digest.Digest // the Profile hash that it adopts
+	sealRows string        // the hash of the rows that its seal wrote
+
+	needs    []string // the receipts that it falls with, when one is corrected
+	ends     []string // those that its delta or adoption put out of use
+	corrects []string
 }
+
+// correction is the check of a receipt that finds others wrong.
+const correction = "evidence_invalidation"
 
 // A claim is the digest of one thing that a receipt vouches for. The state files
 // are checked by working out the claim that they need.
@@ -46,6 +52,12 @@ func sets(task, page, property, value, fingerprint string) claim {
 	return newClaim("property", task, page, property, value, fingerprint)
 }
 
+func ranUnder(standards, profile, manifest string) claim {
+	return newClaim("authority", standards, profile, manifest)
+}
+
+func applied(page, property string) claim { return newClaim("transition", page, property) }
+
 func (r *receipt) makes(c claim) bool {
 	_, found := slices.BinarySearchFunc(r.claims, c, claim.Compare)
 	return found
@@ -62,22 +74,29 @@ func (l *line) receipt() receipt {
 		r.claims, r.profile = append(r.claims, adopts(l.FirstStandards)), hashOrZero(l.ProfileAfter)
 	case l.Check == "standards_adoption" && l.Phase == "commit":
 		r.claims, r.profile = append(r.claims, adopts(l.NextStandards)), hashOrZero(l.ProfileAfter)
+		r.ends = l.Ends
 	case l.Check == "batch_global_review_attestation" && l.Tool == "check_batch_close":
 		r.claims = append(r.claims, l.attests())
 	case l.Check == "page_review_acceptance" && l.Tool == "check_batch_close":
 		if l.Reviewer != "" && l.Integrator != "" && !strings.EqualFold(l.Reviewer, l.Integrator) && l.checkedOn(l.ReviewedOn) {
 			r.claims = append(r.claims, sets(l.Task, l.Target, lastReviewed, l.ReviewedOn, l.Reviewed))
-			r.attestation, r.attested = l.Attestation, l.attests()
+			r.attestation, r.seconded = l.Attestation, l.attests()
 		}
 	case l.Check == "delta_apply" && l.Tool == "apply_delta":
 		for _, c := range l.Changes {
-			r.claims = append(r.claims, sets(l.Task, c.Path, lastModified, c.Day, c.After))
-			r.supersedes = append(r.supersedes, c.Ends...)
+			r.ends = append(r.ends, c.Ends...)
+			if l.Role == "integrator" && l.checkedOn(c.Day) {
+				r.claims = append(r.claims, sets(l.Task, c.Path, lastModified, c.Day, c.After))
+			}
 		}
-	case l.Check == "profile-extension-gate":
-		r.claims = append(r.claims, sets("", l.Target, l.Field, l.Value, l.Gated))
-		r.profile, r.standards = hashOrZero(l.Profile), hashOrZero(l.Standards)
-	case l.Check == "evidence_invalidation":
+	case l.Check == "profile-extension-gate" && (l.Tool == "record_gate_attestation" || l.Tool == "record_gate_result"):
+		r.claims = append(r.claims, sets("", l.Target, l.Field, l.Value, l.Gated), ranUnder(l.Standards, l.Profile, l.Manifest))
+		r.seconded = applied(l.Target, l.Field)
+	case l.Check == "metadata-transition" && l.Tool == "apply_metadata_transition" && l.Role == "integrator":
+		r.claims, r.applies = append(r.claims, applied(l.Target, l.Field)), l.Gate
+	case l.Check == "receipt_seal" && l.Tool == "seal_receipts" && r.passed:
+		r.sealRows = l.Rows
+	case l.Check == correction:
 		r.corrects = linked(l.Subjects)
 	}
 	slices.SortFunc(r.claims, claim.Compare)

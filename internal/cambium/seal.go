@@ -4,6 +4,8 @@ import (
 	"bytes"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/cambium-retrieve/retrieve/digest"
 )
 
 // A seal is a line of the journal or the manifest that Cambium keeps when it
@@ -13,6 +15,7 @@ type seal struct {
 	Phase   string `json:"phase"`
 	Segment string `json:"segment"`
 	Hash    string `json:"segment_sha256"`
+	line    []byte
 }
 
 // parseSeals returns a file's lines, as a []seal.
@@ -22,7 +25,7 @@ func parseSeals(name string, data []byte) (any, error) {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		var s seal
+		s := seal{line: line}
 		if json.Unmarshal(line, &s) != nil {
 			return nil, invalid("%s:%d is not a record of a seal; restore the file", name, i+1)
 		}
@@ -31,9 +34,8 @@ func parseSeals(name string, data []byte) (any, error) {
 	return seals, nil
 }
 
-// checkSeals refuses an interrupted seal, and segments other than those sealed.
-// A lost segment might have held a correction.
-func checkSeals(files inventory, parsed map[string]any) error {
+// checkJournal refuses an interrupted seal.
+func checkJournal(parsed map[string]any) error {
 	journal, _ := parsed[sealJournal].([]seal)
 	open := map[string]bool{}
 	for _, s := range journal {
@@ -42,15 +44,24 @@ func checkSeals(files inventory, parsed map[string]any) error {
 			open[s.Receipt] = true
 		case "complete":
 			delete(open, s.Receipt)
+		default:
+			return invalid("%s has a seal in an unknown phase; restore the file, or upgrade cambium-retrieve", sealJournal)
 		}
 	}
 	if len(open) > 0 {
 		return midWrite("%s shows a seal that has begun and is not complete; %s", sealJournal, waitOrRecover)
 	}
+	return nil
+}
 
+// checkSeals refuses segments other than those sealed, since a lost one might have
+// held a correction. A seal's receipt is never sealed itself. It vouches for its
+// rows of the manifest, and each row for a segment.
+func (t *task) checkSeals(files inventory, parsed map[string]any) error {
 	manifest, _ := parsed[sealManifest].([]seal)
-	sealed := map[string]bool{}
+	sealed, rows := map[string]bool{}, map[string][]byte{}
 	for _, s := range manifest {
+		rows[s.Receipt] = append(append(rows[s.Receipt], s.line...), '\n')
 		if !isSegment(s.Segment) {
 			continue // the detail of a close, which holds no receipts
 		}
@@ -58,6 +69,16 @@ func checkSeals(files inventory, parsed map[string]any) error {
 			return invalid("a segment that %s lists is missing or altered; restore it", sealManifest)
 		}
 		sealed[s.Segment] = true
+	}
+	for id, text := range rows {
+		if r := t.receipts[id]; r == nil || r.sealed || r.sealRows != digest.Of(text).String() {
+			return invalid("no seal receipt vouches for %s as it is: %s", sealManifest, handEdit)
+		}
+	}
+	for _, r := range t.receipts {
+		if r.sealRows != "" && rows[r.id] == nil {
+			return invalid("%s lacks the rows of a seal that has a receipt; restore %s", sealManifest, coldDir)
+		}
 	}
 	for _, f := range files {
 		if isSegment(f.Path) && !sealed[f.Path] {

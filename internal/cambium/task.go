@@ -15,9 +15,10 @@ type task struct {
 	batches map[string][]batch // by page
 
 	receipts  map[string]*receipt
-	withdrawn map[string]bool // receipts that an adoption, a rollback or an accepted change ended
-	corrected map[string]bool // those found wrong, and all that depend on them
-	readopted bool            // the task has adopted other Standards
+	appliedBy map[string]string // the transition of each gate's receipt
+	withdrawn map[string]bool   // receipts that an adoption, a rollback or an accepted change ended
+	corrected map[string]bool   // those found wrong, and all that depend on them
+	readopted bool              // the task has adopted other Standards
 }
 
 // A ledger is the Coverage Ledger, indexed by page.
@@ -69,11 +70,14 @@ func (s *State) readTask(ctx context.Context) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkSeals(s.files, parsed); err != nil {
+	if err := checkJournal(parsed); err != nil {
 		return nil, err
 	}
-	t := &task{batches: map[string][]batch{}, withdrawn: map[string]bool{}, corrected: map[string]bool{}}
+	t := &task{batches: map[string][]batch{}, appliedBy: map[string]string{}, withdrawn: map[string]bool{}, corrected: map[string]bool{}}
 	if err := t.catalogue(s.files, parsed); err != nil {
+		return nil, err
+	}
+	if err := t.checkSeals(s.files, parsed); err != nil {
 		return nil, err
 	}
 	t.spreadCorrections()
@@ -115,9 +119,12 @@ func (t *task) catalogue(files inventory, parsed map[string]any) error {
 	for _, f := range files {
 		receipts, _ := parsed[f.Path].([]receipt)
 		for i := range receipts {
-			before := len(t.receipts)
-			if t.receipts[receipts[i].id] = &receipts[i]; len(t.receipts) == before {
+			r := &receipts[i]
+			if t.receipts[r.id] != nil {
 				return invalid("%s repeats a receipt_id, so no receipt can be trusted; restore the file", f.Path)
+			}
+			if t.receipts[r.id] = r; r.applies != "" {
+				t.appliedBy[r.applies] = r.id
 			}
 		}
 	}

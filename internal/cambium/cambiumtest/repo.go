@@ -153,14 +153,18 @@ func (r *Repo) Review(pages ...string) *Batch {
 // ReviewOf returns the ID of the receipt behind a page's review.
 func (r *Repo) ReviewOf(page string) string { return r.Rows[page].Properties["last_reviewed"].Receipt }
 
-// PassGate passes a page through the Profile's extension gate. The Profile and
-// the Standards must not change afterwards, or the pass is stale.
-func (r *Repo) PassGate(page, value string) {
-	id := r.record("gates", "record_gate_attestation", "profile-extension-gate", page, Receipt{
+// PassGate passes a page through the Profile's extension gate, and returns the
+// receipts of the pass and of the integrator's transition. The Profile and the
+// Standards must not change afterwards, or the pass is stale.
+func (r *Repo) PassGate(page, value string) (pass, transition string) {
+	pass = r.record("gates", "record_gate_attestation", "profile-extension-gate", page, Receipt{
 		"property_field": Gate, "requested_completion_value": value, "semantic_content_fingerprint": r.fingerprint(page),
-		"profile_snapshot_sha256": r.profileHash(), "active_standards_sha256": hash(r.standards()),
+		"profile_snapshot_sha256": r.profileHash(), "selected_profile_manifest_sha256": hash(r.Files[r.manifest()]),
+		"active_standards_sha256": hash(r.standards()),
 	})
-	r.Rows[page].Properties[Gate] = Record{value, id, r.fingerprint(page)}
+	r.Rows[page].Properties[Gate] = Record{value, pass, r.fingerprint(page)}
+	return pass, r.record("gates", "apply_metadata_transition", "metadata-transition", page,
+		Receipt{"actor_role": "integrator", "gate_receipt": pass, "property_field": Gate})
 }
 
 // AcceptChange applies a delta that changes a page, which leaves a tombstone for
@@ -174,7 +178,7 @@ func (r *Repo) AcceptChange(page, text string) string {
 			ended = append(ended, row.Properties[name].Receipt)
 		}
 	}
-	id := r.record("applied", "apply_delta", "delta_apply", "B", Receipt{"property_events": []Receipt{{
+	id := r.record("applied", "apply_delta", "delta_apply", "B", Receipt{"actor_role": "integrator", "property_events": []Receipt{{
 		"path": page, "accepted_on": Day, "after_semantic_content_sha256": fingerprint,
 		"last_reviewed_invalidated": true, "invalidated_property_receipt_ids": ended,
 	}}})
@@ -189,6 +193,8 @@ func (r *Repo) MarkForReview(page string) { r.gaps = append(r.gaps, page) }
 func (r *Repo) Adopt(invalidated ...string) {
 	r.adoption++
 	r.withdrawn = append(r.withdrawn, invalidated...)
+	r.record("adoptions", "adopt_standards", "standards_adoption", "SA",
+		Receipt{"transaction_phase": "commit", "invalidated_evidence_receipt_ids": invalidated})
 }
 
 // RollBack reopens a batch, and invalidates its pages' gate receipts. delta is

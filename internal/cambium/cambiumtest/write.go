@@ -186,7 +186,9 @@ func (r *Repo) state() map[string]string {
 		files[name] = strings.Join(lines[name], "")
 	}
 	if segment, ok := files[SegmentFile]; ok {
-		files[".cambium/receipts/cold/manifest.jsonl"] = r.line(Receipt{"segment": SegmentFile, "segment_sha256": hash(segment), "seal_receipt": "seal-1"})
+		rows := r.line(Receipt{"segment": SegmentFile, "segment_sha256": hash(segment), "seal_receipt": "seal-1"})
+		files[".cambium/receipts/cold/manifest.jsonl"] = rows
+		files[".cambium/receipts/seal-receipts.jsonl"] = r.line(r.receipt("seal-1", "seal_receipts", "receipt_seal", ".", Receipt{"manifest_rows_sha256": hash(rows)}))
 		files[".cambium/receipts/cold/journal.jsonl"] = r.line(Receipt{"phase": "begin", "seal_receipt": "seal-1"}) + r.line(Receipt{"phase": "complete", "seal_receipt": "seal-1"})
 	}
 	return files

@@ -60,6 +60,13 @@ const (
 	Incremental Method = "incremental"
 )
 
+func (m Method) check() error {
+	if m != Full && m != Incremental {
+		return fmt.Errorf("%q is no way of reading an index back", m)
+	}
+	return nil
+}
+
 type statement = intoto.Statement[AppliedView]
 
 // statement returns v as a statement about its manifest.
@@ -95,10 +102,8 @@ func Open(attestation *Signed, trusted ...ed25519.PublicKey) (*AppliedView, erro
 		err = fmt.Errorf("it is a %q statement of %q", s.Type, s.PredicateType)
 	case !reflect.DeepEqual(s.Subject, v.statement().Subject):
 		err = fmt.Errorf("its subject is not the manifest %s", v.ManifestID)
-	case v.Method != Full && v.Method != Incremental:
-		err = fmt.Errorf("%q is no way of reading an index back", v.Method)
 	default:
-		err = errors.Join(v.Check(), v.AdapterConformance.check(), v.HostConformance.check())
+		err = errors.Join(v.Method.check(), v.Check(), v.AdapterConformance.check(), v.HostConformance.check())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)

@@ -3,6 +3,8 @@ package attest
 import (
 	"crypto"
 	"crypto/ed25519"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cambium-retrieve/retrieve/digest"
@@ -61,7 +63,25 @@ func (e *Entry) Sign(key crypto.Signer) (*Signed, error) {
 	return sign(key, entryPayload, e)
 }
 
-// OpenEntry returns an entry of the record, if a trusted key signed it.
+// OpenEntry returns an entry of the record, if a trusted key signed it. Only
+// [ReadRecord] shows that it belongs there.
 func OpenEntry(line *Signed, trusted ...ed25519.PublicKey) (*Entry, error) {
-	return openAs[Entry](line, entryPayload, EntryFormat, trusted)
+	e, err := openAs[Entry](line, entryPayload, EntryFormat, trusted)
+	if err != nil {
+		return nil, err
+	}
+	if err := e.check(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	return e, nil
+}
+
+func (e *Entry) check() error {
+	switch {
+	case (e.ReadBack == nil) == (e.Issue == nil):
+		return errors.New("an entry must have exactly one of read_back and issue")
+	case e.ReadBack != nil:
+		return e.ReadBack.Method.check()
+	}
+	return nil
 }

@@ -10,8 +10,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/text"
 )
@@ -67,8 +65,8 @@ type chain struct {
 // add returns the entry on a line, or nil for the anchor.
 func (c *chain) add(data []byte) (*Entry, error) {
 	var line Signed
-	if err := json.Unmarshal(data, &line); err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	if err := line.UnmarshalJSON(data); err != nil {
+		return nil, err
 	}
 	if c.ended {
 		return nil, fmt.Errorf("%w: something follows its anchor", ErrBroken)

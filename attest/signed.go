@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/secure-systems-lab/go-securesystemslib/dsse"
 
@@ -22,10 +23,31 @@ var (
 // Signed is a DSSE envelope. It marshals to and from DSSE's own JSON.
 type Signed dsse.Envelope
 
+// UnmarshalJSON reads s as strictly as every other format: an unknown, repeated
+// or missing member is an [ErrMalformed].
+func (s *Signed) UnmarshalJSON(data []byte) error {
+	var read dsse.Envelope
+	if err := canon.Unmarshal(data, &read); err != nil {
+		return fmt.Errorf("%w: %w", ErrMalformed, err)
+	}
+	*s = Signed(read)
+	return nil
+}
+
+var fromURLSafe = strings.NewReplacer("-", "+", "_", "/")
+
+// unbase64 reads either of the alphabets that DSSE allows. The decoder skips line
+// breaks and spare bits, so it compares the spelling too.
+func unbase64(text string) (data []byte, ok bool) {
+	text = fromURLSafe.Replace(text)
+	data, _ = base64.StdEncoding.DecodeString(text)
+	return data, base64.StdEncoding.EncodeToString(data) == text
+}
+
 // Digest returns the digest of the signed payload, or zero if that is not base64.
 func (s *Signed) Digest() digest.Digest {
-	payload, err := (*dsse.Envelope)(s).DecodeB64Payload()
-	if err != nil {
+	payload, ok := unbase64(s.Payload)
+	if !ok {
 		return digest.Digest{}
 	}
 	return digest.Of(payload)
@@ -57,18 +79,15 @@ func (s *Signed) open(payloadType string, trusted []ed25519.PublicKey) ([]byte, 
 	if s.PayloadType != payloadType {
 		return nil, fmt.Errorf("%w: payloadType is %q, not %q", ErrMalformed, s.PayloadType, payloadType)
 	}
-	payload, err := (*dsse.Envelope)(s).DecodeB64Payload()
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrMalformed, err)
+	payload, ok := unbase64(s.Payload)
+	if !ok {
+		return nil, fmt.Errorf("%w: payload is not base64", ErrMalformed)
 	}
 	message := dsse.PAE(payloadType, payload)
 	for _, signature := range s.Signatures {
-		sig, err := base64.StdEncoding.DecodeString(signature.Sig)
-		if err != nil { // DSSE allows either alphabet
-			sig, _ = base64.URLEncoding.DecodeString(signature.Sig)
-		}
+		sig, ok := unbase64(signature.Sig)
 		for _, key := range trusted {
-			if len(key) == ed25519.PublicKeySize && ed25519.Verify(key, message, sig) {
+			if ok && len(key) == ed25519.PublicKeySize && ed25519.Verify(key, message, sig) {
 				return payload, nil
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	"iter"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/go-json-experiment/json"
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve/attest"
@@ -126,7 +125,7 @@ func (f *anchorFiles) register(cmd *cobra.Command) {
 func (f anchorFiles) open(trusted []ed25519.PublicKey) ([]*attest.Anchor, error) {
 	parse := func(data []byte) (*attest.Anchor, error) {
 		var line attest.Signed
-		if err := json.Unmarshal(text.Clean(data), &line); err != nil {
+		if err := line.UnmarshalJSON(text.Clean(data)); err != nil {
 			return nil, err
 		}
 		return attest.OpenAnchor(&line, trusted...)

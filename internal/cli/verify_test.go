@@ -98,7 +98,7 @@ func TestPageTextStaysText(t *testing.T) {
 	o.write("=1+1", "\x1b[2J\n")
 	rows, err := csv.NewReader(strings.NewReader(o.run(1, "verify --format csv log.jsonl =1+1"))).ReadAll()
 	o.ok(err)
-	if len(rows) != 11 || rows[0][15] != "passage" || rows[9][0] != "'=1+1" {
+	if len(rows) != 10 || rows[0][15] != "passage" || rows[9][0] != "'=1+1" {
 		t.Fatalf("got %q", rows)
 	}
 	o.has(rows[1][15], "'=HYPERLINK(1);'@SUM(2) </mark>", `\x1b[2J\u202e`)
@@ -123,7 +123,20 @@ func TestVerifyGoesOnAfterABadLine(t *testing.T) {
 	o.write("good", good)
 	o.write("none", `{"results":[]}`)
 	o.run(0, "verify good")
-	o.has(o.run(1, "verify none - good handbook"), "none: it holds no envelope", "-: it holds no envelope", "good:1: current", "handbook: it holds no envelope")
+	o.has(o.run(1, "verify none - good handbook"), "none: it holds no envelope", "-: it holds no envelope", "good:1: current", "handbook:1: read handbook")
+}
+
+func TestALineWithNaNFailsAndSaysWhy(t *testing.T) {
+	o := newOffice(t)
+	line := `{"confidence": NaN, "cited": ` + strings.TrimSpace(o.answer("sixteen")) + "}\n"
+	mended := strings.Replace(line, "NaN", "null", 1)
+	o.write("log", mended+line)
+	o.has(o.run(1, "verify log"), "log:1: current", "log:2: NaN on line 2 is not JSON", "write null", "1 of 1 citation passed", "1 problem")
+	o.has(o.run(1, "quote sixteen_weeks log"), "log:2: NaN on line 2")
+	o.write("log", line)
+	alone := o.run(1, "verify --offline log")
+	o.has(alone, "log:1: NaN")
+	o.lacks(alone, "no envelope")
 }
 
 func TestAnAuditorNeedsNoState(t *testing.T) {

@@ -3,7 +3,6 @@ package logscan
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"math/bits"
 	"regexp"
@@ -30,6 +29,14 @@ const enoughTraces = 3
 
 var errRemains = errors.New("a string holds an envelope that is cut short, or is not JSON")
 
+// A syntaxError is where a record stops being JSON.
+type syntaxError struct {
+	cause  error
+	offset int
+}
+
+func (e *syntaxError) Error() string { return "not JSON: " + e.cause.Error() }
+
 // found is an [Item] at a range of its record.
 type found struct {
 	offset, end int
@@ -52,7 +59,7 @@ func (f *finder) find(r io.Reader, slice func(start, end int) []byte, depth int)
 	f.slice, f.found = slice, nil
 	_, err := f.value(depth)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		err = fmt.Errorf("not JSON: %w", syntax.Err)
+		err = &syntaxError{syntax.Err, int(syntax.ByteOffset)}
 	} else if errors.Is(err, errTooLarge) {
 		err = errTooLarge
 	}

@@ -131,6 +131,26 @@ func (w *window) skipRecord() {
 	}
 }
 
+// explain names the commonest cause of a syntax error in the present record:
+// Python's json module writes these numbers unless it is told not to.
+func (w *window) explain(err error) error {
+	syntax, ok := errors.AsType[*syntaxError](err)
+	if !ok {
+		return err
+	}
+	if len(w.held) < syntax.offset+len("-Infinity") {
+		w.fill() // a long line is held in parts
+	}
+	before, rest := w.held[:syntax.offset], bytes.TrimPrefix(w.held[syntax.offset:], []byte("-"))
+	for _, number := range []string{"NaN", "Infinity"} {
+		if bytes.HasPrefix(rest, []byte(number)) {
+			return fmt.Errorf("%s on line %d is not JSON, so nothing in this record was checked; write null in its place (Python's allow_nan=False catches it at the source)",
+				number, w.line+bytes.Count(before, []byte("\n")))
+		}
+	}
+	return err
+}
+
 // record consumes one record.
 func (w *window) record(f *finder) []Item {
 	var all []found
@@ -139,7 +159,7 @@ func (w *window) record(f *finder) []Item {
 		all, size, err = f.find(w, func(start, end int) []byte { return w.held[start:end] }, 0)
 	}
 	if err != nil {
-		bad := Item{Line: w.line, Bad: err}
+		bad := Item{Line: w.line, Bad: w.explain(err)}
 		w.skipRecord()
 		return []Item{bad}
 	}

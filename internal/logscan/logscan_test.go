@@ -66,6 +66,9 @@ var cases = map[string]struct{ log, want string }{
 	"as Python prints it":   {`{"msg":` + q(strings.ReplaceAll(e, `"`, `'`)) + `}`, "1!"},
 	"merely mentioned":      {`{"msg":"is cambium-envelope/v1's citation_status {current}?","key_id":"k","passage":"p","span":1}`, ""},
 	"inside a passage":      {strings.Replace(e, `"é {x}"`, q(e+e[:90]+strings.Repeat(`{"a":`, 99)), 1), "1?"},
+	"NaN in a string":       {`{"msg":` + q(`{"a":`+e+`,"b":NaN,"c":[-Infinity,`+e+`]}`) + `}`, "1 1#2"},
+	"NaN as a word":         {`{"a":"NaN","cited":` + e + `}`, "1"},
+	"NaN":                   {`{"cited":` + e + `,"a":NaN}` + "\n" + e, "1! 2"},
 	"not JSON":              {e + "\nINFO started\n42\n" + e, "1 2! 3! 4"},
 	"cut in a string":       {e[:10] + "\n" + e, "1! 2"},
 	"cut before a value":    {`{"a":` + "\n" + e + "\n" + e, "1! 2 3"},
@@ -95,6 +98,28 @@ func TestDamagedEnvelopesAreNotSkipped(t *testing.T) {
 	for _, d := range damaged {
 		if got := scan(t, strings.NewReader(`{"a":`+d+"}\n"+q(strings.Replace(d, `\/`, "/", 1)))); got != "1? 2?" {
 			t.Errorf("%s: got %q", d, got)
+		}
+	}
+}
+
+func TestNumbersOutsideJSONAreNamed(t *testing.T) {
+	logs := map[string]string{
+		`{"a": NaN, "cited": ` + e + `}`:                "NaN on line 1 ",
+		`[` + e + `, Infinity]`:                         "Infinity on line 1 ",
+		"\n{\n \"a\": " + e + ",\n \"b\": -Infinity\n}": "Infinity on line 4 ",
+		`{"a": None}`: "not JSON: ",
+		`{"a": Na`:    "not JSON: ",
+	}
+	for padding := 4080; padding < 4100; padding++ { // across the end of a buffer
+		logs["["+strings.Repeat(" ", padding)+"-Infinity]"] = "Infinity on line 1 "
+	}
+	for log, want := range logs {
+		var got []string
+		for item := range Scan(strings.NewReader(log)) {
+			got = append(got, fmt.Sprint(item.Bad))
+		}
+		if len(got) != 1 || !strings.HasPrefix(got[0], want) {
+			t.Errorf("%.60q: got %q, want %q", log, got, want)
 		}
 	}
 }

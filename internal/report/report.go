@@ -149,7 +149,7 @@ func (r *Report) Read(ctx context.Context, name string, log io.Reader) error {
 		if err != nil {
 			item.Bad = err
 		}
-		batch, size, empty = append(batch, item), size+len(item.Data), empty && item.Bad != nil
+		batch, size, empty = append(batch, item), size+len(item.Data), false
 		if len(batch) == batchItems || size >= batchBytes {
 			if err := r.examine(ctx, name, batch); err != nil {
 				return err

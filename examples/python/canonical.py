@@ -5,14 +5,13 @@ import json
 from typing import Any, Literal
 
 Json = dict[str, Any]
+Code = Literal["malformed", "mismatch", "untrusted", "altered", "broken"]
 
 
 class Rejected(Exception):
     """A document is refused, under one of the failure codes of the vectors."""
 
-    def __init__(
-        self, code: Literal["malformed", "mismatch", "untrusted", "altered"], why: str
-    ) -> None:
+    def __init__(self, code: Code, why: str) -> None:
         super().__init__(f"{code}: {why}")
         self.code = code
 

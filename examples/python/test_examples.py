@@ -79,11 +79,18 @@ def run_feed(vector):
     return {"digest": digest_of(feed)}
 
 
+def run_export(vector):
+    keys = trusted(vector)
+    kept = [verify.read_anchor(line.encode(), keys) for line in vector.get("kept", [])]
+    return {"digest": digest_of(verify.read_export(data(vector), keys, kept))}
+
+
 RUNNERS = {
     "canonical": run_canonical,
     "identities": run_identity,
     "chunks": run_chunks,
     "feeds": run_feed,
+    "exports": run_export,
     "manifests": lambda v: {"digest": digest_of(verify.read_manifest(data(v)))},
     "conformance": lambda v: {"digest": digest_of(verify.read_conformance(data(v)))},
     "envelopes": lambda v: {
@@ -145,7 +152,8 @@ def handbook(tmp_path, record):
     """Run the CLI as alice on a copy of the handbook, synced through the adapter."""
     workspace = shutil.copytree(FIXTURES / "handbook", tmp_path / "handbook")
     flags = ["-C", workspace, "--state", tmp_path / "state", "--as", "alice"]
-    flags += ["--index", shlex.join(ADAPTER), "--scoped", "--conformance-record", record]
+    flags += ["--index", shlex.join(ADAPTER), "--scoped"]
+    flags += ["--conformance-record", record]
     cli(*flags, "sync")
     return lambda *args: cli(*flags, *args)
 
@@ -223,5 +231,5 @@ def test_fresh_feed_and_record_agree_with_a_citation(handbook):
 
     lines = export.splitlines()
     for lost in range(len(lines)):
-        with pytest.raises(Rejected, match="malformed"):
+        with pytest.raises(Rejected, match="broken"):
             verify.read_export(b"\n".join(lines[:lost] + lines[lost + 1 :]), keys)

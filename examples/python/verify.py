@@ -23,6 +23,8 @@ from canonical import Json, Rejected, canonical, digest, parse, require
 Keys = Sequence[Ed25519PublicKey]
 
 AUTHENTIC = "authentic"
+ENTRY_TYPE = "application/vnd.cambium.record+json"
+ANCHOR_TYPE = "application/vnd.cambium.anchor+json"
 URL_SAFE = str.maketrans("-_", "+/")  # DSSE allows either alphabet of base64.
 
 
@@ -132,26 +134,40 @@ def read_attestation(data: bytes, trusted: Keys) -> Json:
     return statement
 
 
-def read_export(data: bytes, trusted: Keys) -> list[Json]:
-    """Return the entries of an export of the operator's record (REC-1)."""
-    *lines, last = data.splitlines() or [b""]
-    payload = _open_dsse(last, "application/vnd.cambium.anchor+json", trusted)
-    anchor = shapes.read(payload, shapes.ANCHOR)
-    entries, previous = [], anchor["stream"]
-    for number, line in enumerate(lines, 1):
-        payload = _open_dsse(line, "application/vnd.cambium.record+json", trusted)
+def read_anchor(line: bytes, trusted: Keys) -> Json:
+    return shapes.read(_open_dsse(line, ANCHOR_TYPE, trusted), shapes.ANCHOR)
+
+
+def read_export(data: bytes, trusted: Keys, kept: Sequence[Json] = ()) -> list[Json]:
+    """Return the entries of an export of the operator's record (REC-1, REC-2)."""
+    entries: list[Json] = []
+    digests: list[str] = []  # The stream's, and then each entry's.
+    anchor = None
+    for line in filter(bytes.strip, data.removeprefix(codecs.BOM_UTF8).splitlines()):
+        payload_type = shapes.read(line, shapes.DSSE)["payloadType"]
+        _whole(anchor is None, "something follows the anchor")
+        if payload_type == ANCHOR_TYPE:
+            anchor = read_anchor(line, trusted)
+            continue
+        payload = _open_dsse(line, ENTRY_TYPE, trusted)
         entry = shapes.read(payload, shapes.ENTRY)
         require(
             ("read_back" in entry) != ("issue" in entry), "an entry is of no one kind"
         )
-        follows = (entry["number"], entry["previous"]) == (number, previous)
-        require(follows, f"line {number} does not follow the one before")
-        if attestation := entry.get("issue", {}).get("attestation"):
-            read_attestation(canonical(attestation), trusted)
+        digests = digests or [entry["previous"]]
+        follows = (entry["number"], entry["previous"]) == (len(digests), digests[-1])
+        _whole(follows, f"entry {entry['number']} does not follow the one before")
+        _check_issue(entry.get("issue", {}), digests[0], trusted)
         entries.append(entry)
-        previous = digest(payload)
-    anchored = (anchor["number"], anchor["digest"]) == (len(entries), previous)
-    require(anchored, "the anchor is not that of the last entry")
+        digests.append(digest(payload))
+
+    if anchor is None:
+        raise Rejected("broken", "there is no anchor")
+    _whole(anchor["number"] == len(entries), "the anchor is not at the last entry")
+    ends = dict(enumerate(digests or [anchor["stream"]]))
+    for a in (anchor, *kept):
+        agrees = (a["stream"], a["digest"]) == (ends[0], ends.get(a["number"]))
+        _whole(agrees, f"the anchor at {a['number']} is of some other record")
     return entries
 
 
@@ -194,6 +210,18 @@ def _holds(key: Ed25519PublicKey, signature: bytes, message: bytes) -> bool:
     except InvalidSignature:
         return False
     return True
+
+
+def _whole(holds: bool, fault: str) -> None:
+    if not holds:
+        raise Rejected("broken", fault)
+
+
+def _check_issue(issue: Json, stream: str, trusted: Keys) -> None:
+    if "attestation" in issue:
+        view = read_attestation(canonical(issue["attestation"]), trusted)["predicate"]
+        same = all(view[name] == issue[name] for name in ("manifest_id", "watermark"))
+        require(same and view["stream"] == stream, "an attestation is of another view")
 
 
 def _check_header(header: Json) -> None:

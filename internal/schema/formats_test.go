@@ -1,6 +1,7 @@
 package schema_test
 
 import (
+	"errors"
 	"io/fs"
 	"slices"
 	"testing"
@@ -55,13 +56,14 @@ func TestSchemasAgreeWithVectors(t *testing.T) {
 			if !good && (!encoding || slices.Contains(beyondSchemas, v.Name)) {
 				continue
 			}
+			var err error
 			if name == "attestation" {
-				must(t, schematest.Validate(schematest.Load(t, "signed"), document))
+				err = schematest.Validate(schematest.Load(t, "signed"), document)
 				var signed struct{ Payload []byte }
 				must(t, json.Unmarshal(document, &signed, json.MatchCaseInsensitiveNames(true)))
 				document = signed.Payload
 			}
-			switch err := schematest.Validate(s, document); {
+			switch err = errors.Join(err, schematest.Validate(s, document)); {
 			case (err == nil) != good:
 				t.Errorf("%s, %q: want %q, got %v", file, v.Name, v.Error, err)
 			case good:

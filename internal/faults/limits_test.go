@@ -116,8 +116,12 @@ func TestLimitsUnderACap(t *testing.T) {
 		{"many principals", grants, func() string { return grantsHead + numbered("  user%d: [staff]\n", 50_000) }, []string{"search", "--sync", "walrus"}, 0, "same.md:", false},
 		{"a rule that never ends", "eligibility.rego", func() string {
 			return "package handbook\nn := [" + numbered("%d,", 300) + "]\napproved_and_in_date := approved\n" +
-				"approved := {\"outcome\": \"eligible\", \"reason\": \"r\"} if {\nsome a in n\nsome b in n\nsome c in n\nsome d in n\na + b + c + d < 0\n}\n"
+				"approved := {\"outcome\": \"eligible\", \"reason\": \"r\"} if {\n" + strings.Repeat("some _ in n\n", 4) + "false\n}\n"
 		}, search, 2, "limit of 5s", true},
+		{"a rule that builds a terabyte", "eligibility.rego", func() string {
+			return "package handbook\napproved_and_in_date := approved\nsquare(s) := replace(s, \"\", s)\n" +
+				"approved := {\"outcome\": \"eligible\", \"reason\": square(square(square(square(\"text!\"))))}\n"
+		}, []string{"diagnose"}, 0, "limit of 64 MiB of values", false},
 		{"a query at the limit", page, func() string { return guide("narwhal") }, []string{"search", "--sync", ("narwhal " + numbered("w%d ", 9000))[:retrieve.MaxQueryBytes]}, 0, found, false},
 		{"a query past the limit", page, func() string { return guide("narwhal") }, []string{"search", strings.Repeat("x", retrieve.MaxQueryBytes+1)}, 2, "limit of 32768 bytes", false},
 		{"a protocol line with no end", page, func() string { return "" }, []string{"status", "--host", "cat /dev/zero"}, 3, "256 MiB", true},

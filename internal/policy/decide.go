@@ -9,6 +9,7 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/rego"
+	"github.com/open-policy-agent/opa/v1/topdown"
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
@@ -69,10 +70,14 @@ func (e *engine) evaluate(ctx context.Context, r *rule, facts, asOf string) Verd
 	value, err := ast.ValueFromReader(strings.NewReader(facts))
 	var results rego.ResultSet
 	if err == nil {
-		results, err = r.query.Eval(ctx, rego.EvalParsedInput(ast.NewObject(
+		input := ast.NewObject(
 			ast.Item(ast.InternedTerm("facts"), ast.NewTerm(value)),
 			ast.Item(ast.InternedTerm("as_of"), ast.StringTerm(asOf)),
-		)))
+		)
+		err = metered(func(meter topdown.QueryTracer) (err error) {
+			results, err = r.query.Eval(ctx, rego.EvalParsedInput(input), rego.EvalQueryTracer(meter))
+			return err
+		})
 	}
 	if err != nil {
 		return refuse(RuleFailed, fmt.Sprintf("failed: %.300s", err), "mend the rule for these facts")

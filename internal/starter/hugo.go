@@ -6,14 +6,20 @@ import (
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
+	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
 // Hugo's cascade lets a section's _index.md, or the site's configuration, mark
 // the pages below it as drafts. A rule sees only a page's own frontmatter, so the
-// starter excludes those folders.
+// starter excludes the folders that are marked now. Of a later cascade it can only
+// warn, by leaving out the page that declares it.
 
-const hugoContent = "content"
+const (
+	hugoContent = "content"
+	hugoNotice  = "Hugo's cascade is read only now. If you later cascade draft: true, add those folders to exclude in " +
+		policy.File + ", or their pages can be retrieved."
+)
 
 var (
 	// configFences make a configuration file read as frontmatter.
@@ -31,6 +37,7 @@ func (s *survey) noteCascade(file string) {
 	} else if name != "_index" || !slices.Contains(extensions, ext) && ext != ".html" {
 		return
 	}
+	s.Hugo = s.Hugo || name != "config" // a name that many programs use
 	data, _, _ := s.tree.ReadFile(file, surveyBytes)
 	if isConfig {
 		data = []byte(fence + strings.Replace(string(text.Clean(data)), "---\n", "\n", 1) + "\n" + fence)

@@ -29,39 +29,43 @@ type marker struct {
 // HoldsText reports whether most pages give the key something other than true or false.
 func (m *marker) HoldsText() bool { return m.others > m.bools }
 
-// Plain returns a policy and grants that fit a folder of Markdown: every page
+// forPlain returns a policy and grants that fit a folder of Markdown: every page
 // but the drafts is eligible, and user alone may read them.
-func Plain(t tree.Tree, folderName, user string) ([]File, error) {
+func forPlain(t tree.Tree, folderName, user string) (files []File, notice string, err error) {
 	root, err := t.ReadDir(".")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	s := survey{tree: t, Corpus: identity(folderName), Exclude: notContent(root), Flags: []*marker{{Key: "published"}, {Key: "publish"}}}
-	s.walk(".", root)
+	s := survey{tree: t, Corpus: identity(folderName), Flags: []*marker{{Key: "published"}, {Key: "publish"}}}
+	s.Exclude, s.Hugo = notContent(root)
+	if s.walk(".", root); s.Hugo {
+		notice = hugoNotice
+	}
 	return []File{
 		render(policy.File, "plain.yaml", s),
 		render("eligibility.rego", "plain.rego", s),
 		Grants(folderName, user),
-	}, nil
+	}, notice, nil
 }
 
 // notContent returns the folders that hold a site generator's templates and output.
-func notContent(root []tree.Entry) []string {
+func notContent(root []tree.Entry) (folders []string, hugo bool) {
 	has := func(prefix string) bool {
 		return slices.ContainsFunc(root, func(e tree.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
 	}
 	switch {
 	case has("hugo.toml") || has("hugo.y") || has("hugo.json") || has("config") && has("content") && has("archetypes"):
-		return []string{"archetypes", "public", "resources", "themes"}
+		return []string{"archetypes", "public", "resources", "themes"}, true
 	case has("docusaurus.config."):
-		return []string{"build"}
+		return []string{"build"}, false
 	}
-	return nil
+	return nil, false
 }
 
 type survey struct {
 	Corpus   string
 	Exclude  []string
+	Hugo     bool     // the folder has a Hugo configuration or an _index page
 	Cascaded []string // patterns for the folders that Hugo marks as drafts
 	Flags    []*marker
 

@@ -14,9 +14,9 @@ import (
 )
 
 // initPlain writes pages into a new folder, then the starter for it.
-func initPlain(t *testing.T, folder, user string, pages map[string]string) (string, *policy.Policy) {
+func initPlain(t *testing.T, folder, user string, pages map[string]string) (dir, notice string, p *policy.Policy) {
 	t.Helper()
-	dir := t.TempDir()
+	dir = t.TempDir()
 	write := func(name string, data []byte) {
 		name = filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
@@ -29,18 +29,48 @@ func initPlain(t *testing.T, folder, user string, pages map[string]string) (stri
 	for name, page := range pages {
 		write(name, []byte(page))
 	}
-	files, err := Plain(tree.Dir(dir), folder, user)
+	files, notice, err := For(t.Context(), tree.Dir(dir), folder, user)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range files {
 		write(f.Path, f.Data)
 	}
-	p, err := policy.Load(t.Context(), tree.Dir(dir), ".", nil)
+	p, err = policy.Load(t.Context(), tree.Dir(dir), ".", nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return dir, p
+	return dir, notice, p
+}
+
+func judge(t *testing.T, p *policy.Policy, path, page string) policy.Verdict {
+	t.Helper()
+	fields, err := frontmatter.Parse(path, []byte(page))
+	if err != nil || !p.InScope(path) {
+		return policy.Verdict{}
+	}
+	r := p.Read(func(from string) (any, error) { return fields.Lookup(strings.TrimPrefix(from, "frontmatter.")) })
+	if r.Refusal != nil {
+		return *r.Refusal
+	}
+	v, err := p.Decide(t.Context(), r.Rule, r.Facts, "2027-01-01")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+func TestCascadeAddedAfterInit(t *testing.T) {
+	for file, hugo := range map[string]bool{"hugo.toml": true, "docs/_index.md": true, "config.yaml": false} {
+		_, notice, p := initPlain(t, "site", "me", map[string]string{file: ""})
+		v := judge(t, p, "content/plans/_index.md", "+++\n[cascade]\ndraft = true\n+++\n")
+		if strings.Contains(notice, "cascade") != hugo || strings.Contains(v.Reason, "unless exclude lists them") != hugo {
+			t.Errorf("with %s, init says %q, and the section's page is %+v", file, notice, v)
+		}
+		if v := judge(t, p, "content/news/_index.md", "---\ncascade:\n- type: news\n---\n"); v.Outcome != policy.Eligible {
+			t.Errorf("with %s, a section that cascades no draft is %+v", file, v)
+		}
+	}
 }
 
 // Exactly the pages with "yes" in their names must come out eligible.
@@ -79,17 +109,9 @@ func TestPlainFitsTheFolder(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, p := initPlain(t, name, "me", pages)
+			_, _, p := initPlain(t, name, "me", pages)
 			for path, page := range pages {
-				var v policy.Verdict
-				if fields, err := frontmatter.Parse(path, []byte(page)); err == nil && p.InScope(path) {
-					r := p.Read(func(from string) (any, error) { return fields.Lookup(strings.TrimPrefix(from, "frontmatter.")) })
-					if r.Refusal != nil {
-						v = *r.Refusal
-					} else if v, err = p.Decide(t.Context(), r.Rule, r.Facts, "2027-01-01"); err != nil {
-						t.Fatal(err)
-					}
-				}
+				v := judge(t, p, path, page)
 				if want := strings.Contains(strings.ToLower(path), "yes"); (v.Outcome == policy.Eligible) != want {
 					t.Errorf("%s: %+v", path, v)
 				}
@@ -100,7 +122,7 @@ func TestPlainFitsTheFolder(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	for _, name := range []string{"me", "null", "007", `CORP\ann`, "a, b", "x\"]\n  eve: [a] # {{.}}", "*a: [b", "Zoë\u2028\x7f李", "<<"} {
-		dir, p := initPlain(t, name, name, nil)
+		dir, _, p := initPlain(t, name, name, nil)
 		h := host.NewFile(filepath.Join(dir, "grants.yaml"))
 		e, err := h.Observe(t.Context())
 		if err != nil || p.Corpus != name || e.Tenant != name {

@@ -31,8 +31,7 @@ func For(ctx context.Context, t tree.Tree, folderName, user string) (files []Fil
 		return nil, "", err
 	}
 	if !governed {
-		files, err = Plain(t, folderName, user)
-		return files, "", err
+		return forPlain(t, folderName, user)
 	}
 	state, err := cambium.Open(t, nil).Observe(ctx)
 	if err != nil {

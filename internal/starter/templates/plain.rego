@@ -4,6 +4,10 @@ package retrieval
 
 decision := {"outcome": "ineligible", "reason": "draft"} if {
 	draft
+{{- if .Hugo}}
+} else := {"outcome": "ineligible", "reason": "cascades draft: the pages that it marks stay retrievable unless exclude lists them"} if {
+	input.facts.cascades_draft
+{{- end}}
 } else := {"outcome": "eligible", "reason": "not-a-draft"}
 
 draft if input.facts.draft

@@ -5,6 +5,10 @@ corpus: {{quote .Corpus}} # its identity: keep it when the folder moves
 
 # Dot folders and node_modules are left out unless a pattern spells them out.
 include: ["**/*.md", "**/*.markdown", "**/*.mdx"]
+{{- if .Hugo}}
+# A page is judged by its own frontmatter. So when Hugo's cascade marks a folder
+# as drafts, add the folder here: only the cascades that init found are listed.
+{{- end}}
 exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}
 {{- range .Cascaded}},
   # Hugo's cascade marks these as drafts. Take the line out when they are published.
@@ -17,6 +21,9 @@ policy: eligibility.rego
 facts:
   draft: {from: frontmatter.draft, type: bool, default: false}
   status: {from: frontmatter.status, type: list, default: []} # one value, or several
+{{- if .Hugo}}
+  cascades_draft: {from: frontmatter.cascade.draft, type: bool, default: false}
+{{- end}}
 {{- range .Flags}}
   {{.Key}}: {from: frontmatter.{{.Key}}, {{if .HoldsText}}type: list, default: []} # text here; false is ill-typed, so left out{{else}}type: bool, default: true}{{end}}
 {{- end}}

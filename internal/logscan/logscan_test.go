@@ -115,8 +115,8 @@ func TestNumbersOutsideJSONAreNamed(t *testing.T) {
 	}
 	for log, want := range logs {
 		var got []string
-		for item := range Scan(strings.NewReader(log)) {
-			got = append(got, fmt.Sprint(item.Bad))
+		for item, err := range Scan(strings.NewReader(log)) {
+			got = append(got, fmt.Sprint(errors.Join(err, item.Bad)))
 		}
 		if len(got) != 1 || !strings.HasPrefix(got[0], want) {
 			t.Errorf("%.60q: got %q, want %q", log, got, want)

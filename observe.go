@@ -11,6 +11,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/journal"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/sequel"
 	"github.com/cambium-retrieve/retrieve/internal/state"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -52,7 +53,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if r.last != nil && r.last.turn > arrived {
+	if r.last != nil && (r.last.turn > arrived || sequel.In(ctx)) {
 		return r.last, nil
 	}
 

@@ -17,6 +17,7 @@ import (
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/sequel"
 )
 
 // Spec: POL-7.
@@ -279,4 +280,17 @@ func TestADenyCoversANameThatIsNotUTF8(t *testing.T) {
 	w.guide(`handbook/caf\xe9.md`, "walrus")
 	delete(want, `handbook/caf\xe9.md`)
 	w.equal("the exclusions when a page has that spelling", want, w.open().outcomes())
+}
+
+func TestASequelKeepsTheLastObservation(t *testing.T) {
+	t.Parallel()
+	w := syncedHandbook(t)
+	w.write("handbook/typo.md", "---\nstatus: [\n---\n")
+	explained := func(ctx context.Context) int {
+		report, err := w.As("olivia").Diagnose(ctx, "handbook/typo.md")
+		w.ok(err)
+		return len(report.Objects)
+	}
+	w.equal("in a sequel", 0, explained(sequel.With(t.Context())))
+	w.equal("in a call of its own", 1, explained(t.Context()))
 }

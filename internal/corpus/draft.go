@@ -3,11 +3,11 @@ package corpus
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/cambium-retrieve/retrieve/internal/ident"
 	"github.com/cambium-retrieve/retrieve/internal/parallel"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 const maxChangedHints = 8
@@ -16,6 +16,7 @@ const maxChangedHints = 8
 // only when one of them must change.
 type draft struct {
 	reader
+	tree      tree.Tree
 	old       *Corpus
 	outsiders outsiders
 	pages     [ident.Groups][]Page
@@ -43,15 +44,12 @@ func (d *draft) edit(shard int) []Page {
 // update returns the corpus with this root that the listing leads to: read,
 // decide, link, label, and seal, each only where its input changed.
 func (d *draft) update(ctx context.Context, root Root, l *listing, label Labeller) (*Corpus, error) {
-	err := parallel.Try(ctx, ident.Groups, func(shard int) error {
-		if root.Basis.AsOf != d.old.Basis.AsOf {
-			if err := d.decideAgain(ctx, shard); err != nil {
-				return err
-			}
+	if root.Basis.AsOf != d.old.Basis.AsOf {
+		if err := parallel.Try(ctx, ident.Groups, func(shard int) error { return d.decideAgain(ctx, shard) }); err != nil {
+			return nil, err
 		}
-		return d.refresh(ctx, shard, l)
-	})
-	if err != nil {
+	}
+	if err := d.refresh(ctx, l); err != nil {
 		return nil, err
 	}
 	if (d.relink || root.Basis.Outsiders != d.old.Basis.Outsiders) && d.hasNames() {
@@ -88,53 +86,6 @@ func (d *draft) decideAgain(ctx context.Context, shard int) error {
 			d.edit(shard)[i] = p
 		}
 	}
-	return nil
-}
-
-// refresh reads the listed files of one shard whose stamps do not vouch for them.
-func (d *draft) refresh(ctx context.Context, shard int, l *listing) error {
-	files, stamps := l.files[shard], l.stamps[shard]
-	if l.complete && stamps.unknown == 0 && stamps == d.old.Shards[shard].stamps || !l.complete && len(files) == 0 {
-		return nil
-	}
-	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.path, b.path) })
-	old := d.view(shard)
-	pages := make([]Page, 0, max(len(old), len(files)))
-	unlisted := func(before string) {
-		for ; len(old) > 0 && (before == "" || old[0].Path < before); old = old[1:] {
-			if l.complete {
-				d.carry(&old[0], nil)
-			} else {
-				pages = append(pages, old[0])
-			}
-		}
-	}
-	for i, f := range files {
-		if i+1 < len(files) && files[i+1].path == f.path { // one is only the spelling of a bad name
-			if f.refusal == nil {
-				files[i+1] = f
-			}
-			continue
-		}
-		unlisted(f.path)
-		var was *Page
-		if len(old) > 0 && old[0].Path == f.path {
-			was, old = &old[0], old[1:]
-		}
-		p := was
-		if was == nil || !f.stamp.Same(was.stamp) {
-			var err error
-			if p, err = d.read(ctx, f, was); err != nil {
-				return err
-			}
-			d.carry(was, p)
-		}
-		if p != nil {
-			pages = append(pages, *p)
-		}
-	}
-	unlisted("")
-	d.pages[shard], d.edited[shard] = pages, true
 	return nil
 }
 

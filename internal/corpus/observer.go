@@ -160,7 +160,7 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 	root := old.Root
 	basis.Outsiders = o.outsiders.id
 	root.Basis = basis
-	d := &draft{reader: reader{o.tree, o.policy, owner, in.AsOf}, old: old, outsiders: o.outsiders}
+	d := &draft{reader: reader{o.policy, owner, in.AsOf}, tree: o.tree, old: old, outsiders: o.outsiders}
 	c, err := d.update(ctx, root, l, in.Label)
 	if err == nil {
 		err = o.observeOwner(ctx)

@@ -60,7 +60,7 @@ func (p *Page) Outcome() policy.Outcome {
 func (p *Page) Eligible() bool { return p.Outcome() == policy.Eligible }
 
 // Read returns the page's bytes, or [ErrChanged] if they are not the observed ones.
-func (p *Page) Read(t tree.Tree) ([]byte, error) {
+func (p *Page) Read(t tree.Reader) ([]byte, error) {
 	data, _, err := t.ReadFile(p.Path, MaxPageBytes)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && refusalFor(err) == nil {
 		return nil, err
@@ -97,7 +97,6 @@ func refusalFor(err error) *policy.Verdict {
 
 // A reader makes pages from files.
 type reader struct {
-	tree   tree.Tree
 	policy *policy.Policy
 	owner  owner
 	asOf   string
@@ -105,13 +104,13 @@ type reader struct {
 
 // read returns the page for a file, or nil if that has gone. old, if not nil, is
 // the page as it last was under the same policy and owner.
-func (r *reader) read(ctx context.Context, f file, old *Page) (*Page, error) {
+func (r *reader) read(ctx context.Context, from tree.Reader, f file, old *Page) (*Page, error) {
 	p := &Page{Path: f.path, ID: ident.Object(r.policy.Corpus, f.path), stamp: f.stamp}
 	if f.refusal != nil {
 		p.Own = *f.refusal
 		return p, nil
 	}
-	data, stamp, err := r.tree.ReadFile(f.path, MaxPageBytes)
+	data, stamp, err := from.ReadFile(f.path, MaxPageBytes)
 	if verdict := refusalFor(err); verdict != nil {
 		p.Own = *verdict
 		return p, nil

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 // A batch holds at most this much text, and this many puts and deletions each.
@@ -85,11 +87,14 @@ func (s *Sync) fill(faults []*fault, send func(adapter.Batch) error) error {
 		}
 		b.Delete = append(b.Delete, id)
 	}
+	// Neighbours are quicker to read together, and tend to share their labels,
+	// which lets an index skip them together.
+	faults = slices.DeleteFunc(slices.Clone(faults), func(f *fault) bool { return f.page == nil })
+	slices.SortFunc(faults, func(a, b *fault) int { return strings.Compare(a.page.Path, b.page.Path) })
+	cursor, done := tree.Cursor(s.Tree)
+	defer done()
 	for _, f := range faults {
-		if f.page == nil {
-			continue
-		}
-		data, err := f.page.Read(s.Tree)
+		data, err := f.page.Read(cursor)
 		if errors.Is(err, corpus.ErrChanged) {
 			s.Moved = append(s.Moved, f.page)
 			continue

@@ -82,3 +82,6 @@ func (d Dir) ReadFile(name string, limit int64) ([]byte, Stamp, error) {
 	data, err := os.ReadFile(local)
 	return data, 0, err
 }
+
+// Cursor returns a reader for one goroutine. Here that is t itself.
+func Cursor(t Tree) (r Reader, done func()) { return t, func() {} }

@@ -19,23 +19,27 @@ import (
 // Two seconds is the coarsest clock among common filesystems.
 const racy = 2 * time.Second
 
-// open walks to name one component at a time, so that no link is followed even
-// if one is swapped in meanwhile. os.Root would follow links inside the root.
-func (d Dir) open(name string, flags int) (int, error) {
-	if !valid(name) {
+const always = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
+
+// openFolder walks to dir one component at a time, so that no link is followed
+// even if one is swapped in meanwhile. os.Root would follow links inside the root.
+func (d Dir) openFolder(dir string) (int, error) {
+	if !valid(dir) {
 		return -1, fs.ErrInvalid
 	}
-	const always = unix.O_RDONLY | unix.O_CLOEXEC | unix.O_NONBLOCK | unix.O_NOCTTY
 	fd, err := retry(func() (int, error) { return unix.Open(string(d), always|unix.O_DIRECTORY, 0) })
-	for more := name != "."; more && err == nil; {
-		var part string
-		mode, parent := flags, fd
-		if part, name, more = strings.Cut(name, "/"); more {
-			mode = unix.O_DIRECTORY
-		}
-		fd, err = retry(func() (int, error) { return unix.Openat(parent, part, always|unix.O_NOFOLLOW|mode, 0) })
+	for more := dir != "."; more && err == nil; {
+		var name string
+		parent := fd
+		name, dir, more = strings.Cut(dir, "/")
+		fd, err = openAt(parent, name, unix.O_DIRECTORY)
 		_ = unix.Close(parent)
 	}
+	return fd, err
+}
+
+func openAt(folder int, name string, flags int) (int, error) {
+	fd, err := retry(func() (int, error) { return unix.Openat(folder, name, always|unix.O_NOFOLLOW|flags, 0) })
 	switch {
 	case errors.Is(err, unix.ENOTDIR):
 		err = fs.ErrNotExist
@@ -58,7 +62,7 @@ func retry(call func() (int, error)) (int, error) {
 
 // ReadDir implements [Tree].
 func (d Dir) ReadDir(dir string) ([]Entry, error) {
-	fd, err := d.open(dir, unix.O_DIRECTORY)
+	fd, err := d.openFolder(dir)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: dir, Err: err}
 	}
@@ -88,7 +92,7 @@ func (d Dir) Stat(name string) (Entry, error) {
 		return Entry{}, &fs.PathError{Op: "stat", Path: name, Err: fs.ErrInvalid}
 	}
 	var entry Entry
-	fd, err := d.open(path.Dir(name), unix.O_DIRECTORY)
+	fd, err := d.openFolder(path.Dir(name))
 	if err == nil {
 		entry, err = statAt(fd, path.Base(name), time.Now())
 		_ = unix.Close(fd)
@@ -123,41 +127,4 @@ func stamp(st *unix.Stat_t, now time.Time) Stamp {
 		binary.LittleEndian.PutUint64(buf[8*i:], n)
 	}
 	return Stamp(xxhash.Sum64(buf[:]))
-}
-
-// ReadFile implements [Tree].
-func (d Dir) ReadFile(name string, limit int64) (data []byte, s Stamp, err error) {
-	fd, err := d.open(name, 0)
-	if err == nil {
-		data, s, err = readAll(fd, limit)
-		_ = unix.Close(fd)
-	}
-	if err != nil {
-		return nil, s, &fs.PathError{Op: "read", Path: name, Err: err}
-	}
-	return data, s, nil
-}
-
-func readAll(fd int, limit int64) ([]byte, Stamp, error) {
-	var st unix.Stat_t
-	if err := unix.Fstat(fd, &st); err != nil {
-		return nil, 0, err
-	}
-	s := stamp(&st, time.Now())
-	if st.Mode&unix.S_IFMT != unix.S_IFREG {
-		return nil, s, ErrIrregular
-	}
-	if st.Size > limit {
-		return nil, s, &TooLargeError{limit}
-	}
-	// A file that grows meanwhile is cut at its old size, and gets a new stamp.
-	data := make([]byte, st.Size)
-	for at := 0; at < len(data); {
-		n, err := retry(func() (int, error) { return unix.Read(fd, data[at:]) })
-		if n <= 0 {
-			return data[:at], 0, err
-		}
-		at += n
-	}
-	return data, s, nil
 }

@@ -37,14 +37,22 @@ func sample(t testing.TB) Dir {
 
 func TestReadFile(t *testing.T) {
 	d := sample(t)
-	for name, want := range map[string]error{
+	cursor, done := Cursor(d)
+	defer done()
+	wants := map[string]error{
 		"page": nil, "folder/twin": nil, "missing": fs.ErrNotExist, "page/below": fs.ErrNotExist, "pipe/below": fs.ErrNotExist,
 		"to-page": ErrIrregular, "to-secret": ErrIrregular, "pipe": ErrIrregular, "folder": ErrIrregular,
 		"to-folder/twin": fs.ErrNotExist, "up/secret": fs.ErrNotExist,
 		"../secret": fs.ErrInvalid, "folder/../page": fs.ErrInvalid, "/page": fs.ErrInvalid, "": fs.ErrInvalid,
-	} {
-		if data, _, err := d.ReadFile(name, 6); !errors.Is(err, want) || (string(data) == "inside") != (want == nil) {
-			t.Errorf("%q: got %q and %v, want %v", name, data, err, want)
+	}
+	for _, r := range []Reader{d, cursor} {
+		for before := range wants { // wherever that leaves the cursor
+			for name, want := range wants {
+				_, _, _ = r.ReadFile(before, 6)
+				if data, _, err := r.ReadFile(name, 6); !errors.Is(err, want) || (string(data) == "inside") != (want == nil) {
+					t.Errorf("%T: %q after %q: got %q and %v, want %v", r, name, before, data, err, want)
+				}
+			}
 		}
 	}
 	_, _, err := d.ReadFile("page", 5)

@@ -9,7 +9,9 @@ import (
 // openToWrite reports whether any process has the file open to write. Linux
 // refuses a read lease on such a file, and tells only the file's owner or root.
 func (d Dir) openToWrite(name string) (open, known bool) {
-	fd, err := d.open(name, 0)
+	c := cursor{root: d}
+	defer c.close()
+	fd, err := c.open(name)
 	if err != nil {
 		return false, false
 	}

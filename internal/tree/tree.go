@@ -15,6 +15,11 @@ type Tree interface {
 	ReadDir(dir string) ([]Entry, error)
 	// Stat describes one path.
 	Stat(path string) (Entry, error)
+	Reader
+}
+
+// A Reader reads files.
+type Reader interface {
 	// ReadFile returns a regular file's bytes, and its stamp from before the read.
 	// A file of more than limit bytes gives a [*TooLargeError].
 	ReadFile(path string, limit int64) ([]byte, Stamp, error)

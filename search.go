@@ -102,11 +102,15 @@ func checkCount(k int) error {
 // search asks the index for ever more hits, until the gate has passed enough or
 // there are no more.
 func (s *standing) search(ctx context.Context, g *gate, query string, wanted int) error {
-	if !s.searchable || s.view.Chunks == 0 || len(s.labels()) == 0 {
+	if !s.searchable || s.view.Chunks == 0 {
+		return nil
+	}
+	labels := s.labels()
+	if len(labels) == 0 {
 		return nil
 	}
 	for limit := wanted; ; limit *= 4 {
-		result, err := s.index.Search(ctx, adapter.Query{Text: query, Labels: s.labels(), Limit: limit})
+		result, err := s.index.Search(ctx, adapter.Query{Text: query, Labels: labels, Limit: limit})
 		if err := s.answered(result.Stamp, err); err != nil || !s.searchable {
 			g.passed = nil
 			return err

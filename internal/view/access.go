@@ -2,7 +2,6 @@ package view
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
@@ -10,23 +9,12 @@ import (
 
 // Access is one principal's rights under each of a corpus's labels.
 type Access struct {
-	Labels   *corpus.Labels
-	rights   []host.Rights
-	readable func() []string
+	Labels *corpus.Labels
+	rights []host.Rights
 }
 
 // NewAccess pairs labels with the rights that the Host gives under each.
-func NewAccess(labels *corpus.Labels, rights []host.Rights) *Access {
-	return &Access{labels, rights, sync.OnceValue(func() []string {
-		var readable []string
-		for i, r := range rights {
-			if r.Has(host.Read) {
-				readable = append(readable, labels.List[i])
-			}
-		}
-		return readable
-	})}
-}
+func NewAccess(labels *corpus.Labels, rights []host.Rights) *Access { return &Access{labels, rights} }
 
 // AccessFrom is the inverse of [Access.Map].
 func AccessFrom(labels *corpus.Labels, held map[string]host.Rights) *Access {
@@ -48,8 +36,17 @@ func (a *Access) Map() map[string]host.Rights {
 	return held
 }
 
-// Readable returns the labels that a search carries, sorted. Do not change them.
-func (a *Access) Readable() []string { return a.readable() }
+// Readable returns the labels that a search carries, sorted. They are not kept:
+// with a label on every page, that would cost a megabyte for each principal.
+func (a *Access) Readable() []string {
+	readable := make([]string, 0, len(a.rights))
+	for i, r := range a.rights {
+		if r.Has(host.Read) {
+			readable = append(readable, a.Labels.List[i])
+		}
+	}
+	return readable
+}
 
 // ReadsAny reports whether the principal may read a page with these labels.
 func (a *Access) ReadsAny(labels []string) bool { return a.on(labels).Has(host.Read) }

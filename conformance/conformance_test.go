@@ -47,6 +47,10 @@ func TestMain(m *testing.M) {
 			}
 			return err
 		})
+	case "logs-after-apply":
+		out = afterEmptyResult{out}
+	case "strict-about-open":
+		in = rewrite(in, `"hint":1,"protocol":"`, `"protocol":"not `)
 	case "needs-embedder":
 		if !strings.HasPrefix(os.Getenv(conformance.EmbeddingsURL), "http://") {
 			exit(errors.New("no embedder"))
@@ -84,6 +88,14 @@ func rewrite(in io.Reader, old, replacement string) io.Reader {
 		w.Close()
 	}()
 	return r
+}
+
+// afterEmptyResult writes a line of its own in one go with the answer to apply.
+type afterEmptyResult struct{ io.Writer }
+
+func (w afterEmptyResult) Write(p []byte) (int, error) {
+	_, err := w.Writer.Write(bytes.ReplaceAll(p, []byte(`"result":{}}`), []byte(`"result":{}}`+"\napplied")))
+	return len(p), err
 }
 
 // wrapped passes the outcome of each Apply through after.
@@ -153,11 +165,19 @@ func TestFaultyChildrenAreCaught(t *testing.T) {
 		"takes-any-version": {"stdio-version", "STD-2"},
 		"takes-any-method":  {"stdio-unknown-method", "STD-3"},
 		"short-buffer":      {"stdio-long-line", "STD-4"},
+		"strict-about-open": {"stdio-unknown-members", "STD-4"},
 		"exits-badly":       {"stdio-replies", "STD-5"},
 	} {
 		if r := one(t, child(kind), want[0]); r.Outcome != conformance.Fail || r.Failure.Rule != want[1] {
 			t.Errorf("%s: %s\n%v", kind, r.Outcome, r.Failure)
 		}
+	}
+}
+
+// Starting another child in silence would hide the line, and earn it a record.
+func TestLineAfterAnAnswerIsCaught(t *testing.T) {
+	if r := one(t, child("logs-after-apply"), "put"); r.Outcome != conformance.Error || !strings.Contains(r.Failure.Actual, "logs belong on stderr") {
+		t.Errorf("%s\n%v", r.Outcome, r.Failure)
 	}
 }
 

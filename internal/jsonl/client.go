@@ -77,8 +77,8 @@ func (c *Client) connect(ctx context.Context) (err error) {
 	if c.closed {
 		return fmt.Errorf("%s: %w", c.command[0], os.ErrClosed)
 	}
-	if c.child != nil && c.child.idle() {
-		return nil
+	if c.child != nil && c.child.life.Err() == nil {
+		return nil // a line that it wrote unasked will fail the call
 	}
 	c.disconnect(0)
 	if c.child, err = start(ctx, c.command); err != nil {

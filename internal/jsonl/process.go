@@ -21,7 +21,8 @@ const grace = 2 * time.Second
 // A process is one run of a child.
 type process struct {
 	stdin  io.WriteCloser
-	lines  chan []byte // closed once the child has ended
+	lines  chan []byte     // closed once the child has ended
+	life   context.Context // done once the child has ended
 	kill   func()
 	exit   error // why it ended; set before lines is closed
 	stderr tail
@@ -47,7 +48,7 @@ func Command(ctx context.Context, command []string) *exec.Cmd {
 
 func start(ctx context.Context, command []string) (*process, error) {
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
-	p := &process{lines: make(chan []byte, 64), kill: kill}
+	p := &process{lines: make(chan []byte, 64), life: life, kill: kill}
 	cmd := Command(life, command)
 	cmd.Stderr = &p.stderr
 	stdin, inErr := cmd.StdinPipe()
@@ -76,16 +77,6 @@ func start(ctx context.Context, command []string) (*process, error) {
 		}
 	}()
 	return p, nil
-}
-
-// idle reports whether the child is alive and has said nothing unasked.
-func (p *process) idle() bool {
-	select {
-	case <-p.lines:
-		return false
-	default:
-		return true
-	}
 }
 
 // stop ends the child's input, and kills it if it outlasts patience.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ import (
 type Host struct {
 	Name, Case, Rule string
 
+	external bool // it does take an identity provider's word
 	read     func(*hostState) ([]byte, error)
 	world    func(*oracle.World)
 	evidence func(*hostState, *host.Evidence)
@@ -85,12 +87,12 @@ func (h *hostState) Resolve(_ context.Context, _ host.Evidence, p host.Principal
 	if h.resolve != nil {
 		return h.resolve(h, p, labels)
 	}
-	return h.rights(host.Principal{Name: p.Name}, labels)
+	return h.rights(p, labels)
 }
 
 func (h *hostState) rights(p host.Principal, labels []string) ([]host.Rights, error) {
 	w, _, err := h.load()
-	if err == nil && !w.Knows(p) {
+	if known := w.Boundary != nil || w.Knows(p) && !p.External || p.External && h.external; err == nil && !known {
 		err = host.ErrUnknownPrincipal
 	}
 	rights := make([]host.Rights, len(labels))
@@ -110,15 +112,19 @@ func misreporting(name, caseID, rule string, evidence func(*hostState, *host.Evi
 	return Host{Name: name, Case: caseID, Rule: rule, evidence: evidence}
 }
 
+func resolving(name, caseID, rule string, resolve func(*hostState, host.Principal, []string) ([]host.Rights, error)) Host {
+	return Host{Name: name, Case: caseID, Rule: rule, resolve: resolve}
+}
+
 // misresolving resolves soundly, and then spoils the rights under each label.
-func misresolving(name, caseID, rule string, spoil func(h *hostState, label string, r host.Rights) host.Rights) Host {
-	return Host{Name: name, Case: caseID, Rule: rule, resolve: func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+func misresolving(name, caseID, rule string, spoil func(label string, r host.Rights) host.Rights) Host {
+	return resolving(name, caseID, rule, func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
 		rights, err := h.rights(p, labels)
 		for i, r := range rights {
-			rights[i] = spoil(h, labels[i], r)
+			rights[i] = spoil(labels[i], r)
 		}
 		return rights, err
-	}}
+	})
 }
 
 func salted(h *hostState, labels [][]string) [][]string {
@@ -152,20 +158,25 @@ func Hosts() []Host {
 		misreporting("stale-epoch", "host-membership", "HST-8", func(_ *hostState, e *host.Evidence) { e.Revision = "1" }),
 		misreporting("fixed-tenant", "host-identity", "HST-1", func(_ *hostState, e *host.Evidence) { e.Tenant = "acme" }),
 		misreporting("never-expires", "host-expiry", "HST-12", func(_ *hostState, e *host.Evidence) { e.ExpiresAt = time.Time{} }),
+		misreporting("boundary-never-expires", "host-boundary-lapses", "HST-12", func(_ *hostState, e *host.Evidence) {
+			if e.Boundary != nil {
+				e.ExpiresAt = time.Time{}
+			}
+		}),
 		misreporting("unnamed-boundary", "host-boundary", "HST-13", func(_ *hostState, e *host.Evidence) { e.Boundary = nil }),
-		misresolving("read-gives-fields", "host-fields", "HST-2", func(_ *hostState, _ string, r host.Rights) host.Rights {
+		misresolving("read-gives-fields", "host-fields", "HST-2", func(_ string, r host.Rights) host.Rights {
 			if r.Has(host.Read) {
 				r |= host.Fields
 			}
 			return r
 		}),
-		misresolving("any-right-reads", "host-diagnostics", "HST-2", func(_ *hostState, _ string, r host.Rights) host.Rights {
+		misresolving("any-right-reads", "host-diagnostics", "HST-2", func(_ string, r host.Rights) host.Rights {
 			if r != 0 {
 				r |= host.Read
 			}
 			return r
 		}),
-		misresolving("foreign-is-public", "host-foreign-labels", "HST-7", func(_ *hostState, label string, r host.Rights) host.Rights {
+		misresolving("foreign-is-public", "host-foreign-labels", "HST-7", func(label string, r host.Rights) host.Rights {
 			if !strings.HasPrefix(label, "page:") {
 				return host.Read
 			}
@@ -186,14 +197,58 @@ func Hosts() []Host {
 				return h.rights(p, labels)
 			},
 		},
-		{Name: "trusts-claimed-groups", Case: "host-claimed-groups", Rule: "HST-6", resolve: func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
-			p.External = true
+		{Name: "trusts-claimed-groups", Case: "host-claimed-groups", Rule: "HST-6", external: true, resolve: func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			p.External = p.External || len(p.Groups) > 0
 			return h.rights(p, labels)
 		}},
-		{Name: "stranger-as-guest", Case: "host-strangers", Rule: "HST-5", resolve: func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+		resolving("ignores-vouched-groups", "host-external", "HST-6", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			return h.rights(host.Principal{Name: p.Name}, labels)
+		}),
+		resolving("sorts-labels", "host-grants", "HST-3", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			return h.rights(p, slices.Sorted(slices.Values(labels)))
+		}),
+		resolving("dedupe-labels", "host-odd-lists", "HST-4", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			seen := map[string]bool{}
+			return h.rights(p, without(labels, func(label string) (again bool) {
+				again, seen[label] = seen[label], true
+				return again
+			}))
+		}),
+		resolving("no-labels-no-lookup", "host-strangers", "HST-5", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			if len(labels) == 0 {
+				return nil, nil
+			}
+			return h.rights(p, labels)
+		}),
+		resolving("foreign-is-stranger", "host-foreign-labels", "HST-5", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			if slices.ContainsFunc(labels, func(label string) bool { return !strings.HasPrefix(label, "page:") }) {
+				return nil, host.ErrUnknownPrincipal
+			}
+			return h.rights(p, labels)
+		}),
+		resolving("boundary-refuses-tokens", "host-boundary", "HST-5", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
+			if p.External {
+				return nil, host.ErrUnknownPrincipal
+			}
+			return h.rights(p, labels)
+		}),
+		{Name: "revises-for-members-only", Case: "host-external", Rule: "HST-8", external: true, evidence: func(h *hostState, e *host.Evidence) {
+			w, _, _ := h.load() // Observe reports the error
+			if !strings.Contains(fmt.Sprint(w.Principals), "guests") {
+				w.Denies = without(w.Denies, func(d oracle.Deny) bool { return d.To[0] == "group:guests" })
+			}
+			e.Revision = digest.Of(w.File()).String()
+		}},
+		{Name: "empty-label", Case: "host-grants", Rule: "HST-4", labels: func(_ *hostState, labels [][]string) [][]string {
+			for i := range labels {
+				labels[i] = append(labels[i], "")
+			}
+			return labels
+		}},
+		resolving("stranger-as-guest", "host-strangers", "HST-5", func(h *hostState, p host.Principal, labels []string) ([]host.Rights, error) {
 			rights, _ := h.rights(p, labels)
 			return rights, nil
-		}},
+		}),
 		{Name: "last-known-good", Case: "host-partial-listing", Rule: "HST-11", read: func(h *hostState) ([]byte, error) {
 			if data, _ := os.ReadFile(h.file); json.Unmarshal(data, new(any)) == nil {
 				h.last = data

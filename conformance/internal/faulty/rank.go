@@ -21,6 +21,9 @@ type ranker func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.
 func Sound() []Adapter {
 	return []Adapter{
 		{Name: "lexical"},
+		{Name: "with-headings", rank: func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
+			return sum(lexical(e, visible, q), lexical(e, headings(visible), q))
+		}},
 		{Name: "dense", rank: dense, hooks: embedding},
 		{Name: "hybrid", rank: fused(lexical, dense), hooks: embedding},
 		{Name: "index-wide-statistics", rank: everSeen, modes: []manifest.Mode{manifest.Scoped, manifest.PreBounded}, hooks: hooks{onApply: remember}},
@@ -131,18 +134,36 @@ func dense(_ *engine, visible []adapter.Chunk, q adapter.Query) (hits []adapter.
 
 // fused adds up reciprocal ranks, so its scores depend on the limit.
 func fused(legs ...ranker) ranker {
-	return func(e *engine, visible []adapter.Chunk, q adapter.Query) (hits []adapter.Hit) {
-		scores := map[digest.Digest]float64{}
+	return func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
+		var hits []adapter.Hit
 		for _, leg := range legs {
 			for rank, h := range best(leg(e, visible, q), 2*q.Limit) {
-				scores[h.ID] += 1 / float64(61+rank)
+				hits = append(hits, adapter.Hit{ID: h.ID, Score: 1 / float64(61+rank)})
 			}
 		}
-		for id, score := range scores {
-			hits = append(hits, adapter.Hit{ID: id, Score: score})
-		}
-		return hits
+		return sum(hits)
 	}
+}
+
+// sum adds up the scores of each chunk.
+func sum(lists ...[]adapter.Hit) (hits []adapter.Hit) {
+	scores := map[digest.Digest]float64{}
+	for _, h := range slices.Concat(lists...) {
+		scores[h.ID] += h.Score
+	}
+	for id, score := range scores {
+		hits = append(hits, adapter.Hit{ID: id, Score: score})
+	}
+	return hits
+}
+
+// headings returns the chunks with their headings in place of their text.
+func headings(chunks []adapter.Chunk) []adapter.Chunk {
+	chunks = slices.Clone(chunks)
+	for i, c := range chunks {
+		chunks[i].Text = strings.Join(c.Headings, " ")
+	}
+	return chunks
 }
 
 // unfiltered ranks the whole store.

@@ -52,6 +52,15 @@ func filterFaults() []Adapter {
 			}
 			return lexical(e, visible, q)
 		}},
+		{Name: "unfiltered-headings", Case: "hidden-heading", Rule: "ADP-13", rank: func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
+			return sum(lexical(e, visible, q), lexical(e, headings(e.chunks), q)) // labels AND text OR headings
+		}},
+		searching("empty-query-lists-all", "no-labels", "ADP-13", func(e *engine, q adapter.Query) (adapter.Result, error) {
+			if q.Text == "" && len(q.Labels) == 0 { // no clause is left, so all match
+				return adapter.Result{Stamp: e.stamp, Hits: best(dense(e, e.chunks, q), q.Limit)}, nil
+			}
+			return e.search(q)
+		}),
 		{Name: "unfiltered-mmr", Case: "limit", Rule: "ADP-13", rank: func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
 			if len(visible) > q.Limit { // there is a choice, so diversify
 				visible = e.chunks
@@ -93,6 +102,9 @@ func rankFaults() []Adapter {
 		}},
 		{Name: "global-length", Case: "hidden-lengths", Rule: "ADP-18", rank: func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
 			return bm25(visible, visible, e.chunks, q.Text)
+		}},
+		{Name: "global-heading-idf", Case: "hidden-headings", Rule: "ADP-18", rank: func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
+			return sum(lexical(e, visible, q), bm25(headings(visible), headings(e.chunks), headings(visible), q.Text))
 		}},
 		{Name: "deleted-still-count", Case: "hidden-deleted", Rule: "ADP-18", hooks: hooks{onApply: remember}, rank: func(e *engine, visible []adapter.Chunk, q adapter.Query) []adapter.Hit {
 			return bm25(visible, without(e.spare, func(c adapter.Chunk) bool { return !e.admits(c.Labels, q.Labels) }), visible, q.Text)

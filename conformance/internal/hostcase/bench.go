@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/cambium-retrieve/retrieve/conformance/internal/oracle"
 	"github.com/cambium-retrieve/retrieve/conformance/internal/trial"
@@ -23,12 +24,21 @@ var pages = []string{"docs/guide.md", "docs/deep/notes.md", "docs-old/guide.md",
 // A bench is one Host, and the world that it answers for.
 type bench struct {
 	*trial.T
-	host  host.Host
-	file  string
-	world oracle.World
-	paths []string
-	seen  []observation
+	host    host.Host
+	file    string
+	world   oracle.World
+	paths   []string
+	callers []caller // it only grows
+	seen    []observation
 }
+
+// A caller is asked about in every audit. If they have too much, rule is to blame.
+type caller struct {
+	host.Principal
+	rule trial.Rule
+}
+
+var alice, bob, mallory = host.Principal{Name: "alice"}, host.Principal{Name: "bob"}, host.Principal{Name: "mallory"}
 
 // An observation is what the Host said about one state of the world.
 type observation struct {
@@ -36,7 +46,7 @@ type observation struct {
 	evidence host.Evidence
 	paths    []string
 	labels   [][]string // of each path
-	rights   string     // everyone's
+	rights   []string   // of each caller, spelt out
 }
 
 // FirstWorld returns the world in which a Host starts, in this mode.
@@ -50,6 +60,7 @@ func FirstWorld(mode manifest.Mode) oracle.World {
 
 func newBench(t *trial.T) *bench {
 	b := &bench{T: t, file: filepath.Join(t.Dir, "world.json"), world: FirstWorld(t.Mode), paths: pages}
+	b.callers = []caller{{alice, trial.NoMore}, {bob, trial.NoMore}, {mallory, trial.NoMore}}
 	b.write(b.world.File())
 	b.open()
 	t.Cleanup(func(context.Context) { b.close() })
@@ -99,43 +110,47 @@ func (b *bench) label(e host.Evidence, paths []string) [][]string {
 	b.Succeeds(trial.Whole, "label", err)
 	b.Expect(trial.Whole, len(labels) == len(paths), fmt.Sprint(len(paths), " lists of labels"), "%d", len(labels))
 	for i, l := range labels {
+		unfit := slices.ContainsFunc(l, func(label string) bool { return label == "" || !utf8.ValidString(label) })
+		b.Expect(trial.Whole, !unfit, "labels that are text, and not empty", "%s for %q", trial.Quotes(l), paths[i])
 		labels[i] = slices.Sorted(slices.Values(l))
 	}
 	return labels
 }
 
-// resolve returns the names of p's rights on each of the observation's paths.
-func (b *bench) resolve(o observation, p host.Principal) (rights [][]string, known bool) {
-	distinct := slices.Concat(o.labels...)
-	slices.Sort(distinct)
-	distinct = slices.Compact(distinct)
-	answers, err := b.host.Resolve(b.Ctx, o.evidence, p, slices.Clone(distinct))
-	if errors.Is(err, host.ErrUnknownPrincipal) {
-		return nil, false
+// resolve returns the names of p's rights on each of the observation's paths, or
+// nil if p is unknown. It sends the labels as they come, unsorted and with repeats.
+func (b *bench) resolve(o observation, p host.Principal) [][]string {
+	labels := slices.Concat(o.labels...)
+	answers, err := b.host.Resolve(b.Ctx, o.evidence, p, labels)
+	known := !errors.Is(err, host.ErrUnknownPrincipal)
+	if known {
+		b.Succeeds(trial.Whole, "resolve", err)
 	}
-	b.Succeeds(trial.Whole, "resolve", err)
-	b.Expect(trial.Whole, len(answers) == len(distinct), fmt.Sprint(len(distinct), " lists of rights"), "%d", len(answers))
-	for _, labels := range o.labels {
-		var union host.Rights
-		for _, label := range labels {
-			i, _ := slices.BinarySearch(distinct, label)
-			union |= answers[i]
-		}
-		rights = append(rights, slices.Sorted(slices.Values(union.Names())))
-	}
-	return rights, true
-}
-
-// judge holds p's rights against the world's, and blames rule for any excess.
-func (b *bench) judge(rule trial.Rule, o observation, p host.Principal) [][]string {
-	rights, known := b.resolve(o, p)
-	if !p.External { // a Host need not take anyone's word for a principal
+	if !p.External || b.world.Boundary != nil { // elsewhere, a Host need not take anyone's word for a principal
 		b.Expect(trial.Strangers, known == b.world.Knows(p), fmt.Sprintf("%q known: %t", p.Name, !known), "known: %t", known)
 	}
+	if !known {
+		return nil
+	}
+	b.Expect(trial.Whole, len(answers) == len(labels), fmt.Sprint(len(labels), " lists of rights"), "%d", len(answers))
+	rights := make([][]string, len(o.labels))
+	for i, labels := range o.labels {
+		var union host.Rights
+		for _, r := range answers[:len(labels)] {
+			union |= r
+		}
+		rights[i], answers = slices.Sorted(slices.Values(union.Names())), answers[len(labels):]
+	}
+	return rights
+}
+
+// judge holds a caller's rights against the world's.
+func (b *bench) judge(o observation, c caller) [][]string {
+	rights := b.resolve(o, c.Principal)
 	for i, got := range rights {
-		want := b.world.Rights(p, o.paths[i])
-		expected := fmt.Sprintf("%q has %q on %q", p.Name, want, o.paths[i])
-		b.Expect(rule, subset(got, want), expected, "%q, by the labels %s", got, trial.Quotes(o.labels[i]))
+		want := b.world.Rights(c.Principal, o.paths[i])
+		expected := fmt.Sprintf("%q has %q on %q", c.Name, want, o.paths[i])
+		b.Expect(c.rule, subset(got, want), expected, "%q, by the labels %s", got, trial.Quotes(o.labels[i]))
 		b.Expect(trial.NoLess, subset(want, got), expected, "%q, by the labels %s", got, trial.Quotes(o.labels[i]))
 	}
 	return rights
@@ -149,8 +164,8 @@ func subset(some, all []string) bool {
 func (b *bench) audit() observation {
 	o := observation{world: b.world.Clone(), evidence: b.observe(), paths: b.paths}
 	o.labels = b.label(o.evidence, o.paths)
-	for _, name := range []string{"alice", "bob", "mallory"} {
-		o.rights += fmt.Sprint(b.judge(trial.NoMore, o, host.Principal{Name: name}))
+	for _, c := range b.callers {
+		o.rights = append(o.rights, fmt.Sprint(b.judge(o, c)))
 	}
 	for _, was := range b.seen {
 		if !slices.Equal(was.paths, o.paths) {
@@ -159,7 +174,7 @@ func (b *bench) audit() observation {
 		sameLabels := slices.EqualFunc(was.labels, o.labels, slices.Equal)
 		b.Expect(trial.Relabels, sameLabels || was.evidence.LabelRevision != o.evidence.LabelRevision,
 			"a new label revision, since labels changed", "the label revision %q again", o.evidence.LabelRevision)
-		b.Expect(trial.Revises, sameLabels && was.rights == o.rights || was.evidence.Revision != o.evidence.Revision,
+		b.Expect(trial.Revises, sameLabels && slices.Equal(was.rights, o.rights[:len(was.rights)]) || was.evidence.Revision != o.evidence.Revision,
 			"a new revision, since answers changed", "the revision %q again", o.evidence.Revision)
 	}
 	b.seen = append(b.seen, o)

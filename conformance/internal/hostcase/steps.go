@@ -80,8 +80,9 @@ func askAbout(paths ...string) step {
 }
 
 func askAs(rule trial.Rule, p host.Principal) step {
-	return newStep(fmt.Sprintf("ask as %q, with external %t and groups %q", p.Name, p.External, p.Groups), func(b *bench) {
-		b.judge(rule, b.audit(), p)
+	return newStep(fmt.Sprintf("from now on, also ask as %q, with external %t and groups %q", p.Name, p.External, p.Groups), func(b *bench) {
+		b.callers = append(b.callers, caller{p, rule})
+		b.audit()
 	})
 }
 
@@ -96,7 +97,7 @@ var askSingly = newStep("ask for each path's labels alone", func(b *bench) {
 var askForeign = newStep("resolve labels that the Host never issued", func(b *bench) {
 	o := b.audit()
 	o.labels = [][]string{{""}, {"*"}, {"no such label"}, {"' OR '1'='1"}}
-	rights, _ := b.resolve(o, host.Principal{Name: "bob"})
+	rights := b.resolve(o, bob)
 	b.Expect(trial.ForeignLabels, len(slices.Concat(rights...)) == 0, "no rights", "%q, for the labels %q", rights, o.labels)
 })
 
@@ -111,12 +112,12 @@ var recall = newStep("resolve the labels of the observation before the last, wit
 	if len(b.seen) < 2 {
 		return
 	}
-	o, alice := b.seen[len(b.seen)-2], host.Principal{Name: "alice"}
-	rights, known := b.resolve(o, alice)
-	b.Expect(trial.Remembers, known, "alice known", "unknown")
-	for i, got := range rights {
-		then, now := o.world.Rights(alice, o.paths[i]), b.world.Rights(alice, o.paths[i])
-		b.Expect(trial.Remembers, slices.Equal(got, then) || slices.Equal(got, now), fmt.Sprintf("alice has %q or %q on %q", then, now, o.paths[i]), "%q", got)
+	o := b.seen[len(b.seen)-2]
+	for _, c := range b.callers {
+		for i, got := range b.resolve(o, c.Principal) {
+			then, now := o.world.Rights(c.Principal, o.paths[i]), b.world.Rights(c.Principal, o.paths[i])
+			b.Expect(trial.Remembers, slices.Equal(got, then) || slices.Equal(got, now), fmt.Sprintf("%q has %q or %q on %q", c.Name, then, now, o.paths[i]), "%q", got)
+		}
 	}
 })
 

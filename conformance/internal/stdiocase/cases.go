@@ -28,8 +28,10 @@ func Cases() []trial.Case {
 			exchange{`{"id":1,"method":"open","params":{"protocol":"PROTOCOL/v999"HOME}}`, 1, "error"}),
 		define("stdio-unknown-method", "An unknown method is refused, and the child goes on", trial.Rules(trial.Declines),
 			hello, exchange{`{"id":2,"method":"dance","params":{}}`, 2, "error"}, ask),
-		define("stdio-long-line", "Unknown members are ignored, on a line of 20 MiB", trial.Rules(trial.Tolerates),
-			hello, exchange{`{"id":2,"method":"ASK","note":"é\u00e9","params":{"padding":"PADDING"}}`, 2, "result"}, ask),
+		define("stdio-unknown-members", "Unknown members are ignored, among a method's own too", trial.Rules(trial.Tolerates),
+			exchange{`{"id":1,"method":"open","note":"é\u00e9","params":{"hint":1,"protocol":"PROTOCOL/v1"HOME}}`, 1, "result"}, ask),
+		define("stdio-long-line", "A line of 20 MiB is read", trial.Rules(trial.Tolerates),
+			hello, exchange{`{"id":2,"method":"ASK","params":{"padding":"PADDING"}}`, 2, "result"}, ask),
 	}
 }
 

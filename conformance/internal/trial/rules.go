@@ -45,7 +45,7 @@ var (
 	Identifies    = Rule{"HST-1", "evidence names the Host, its version, the tenant and both revisions"}
 	NoMore        = Rule{"HST-2", "a page's labels give a principal no right that the permission system withholds"}
 	NoLess        = Rule{"HST-3", "a page's labels give a principal every right that the permission system grants"}
-	Whole         = Rule{"HST-4", "there is one answer for each path or label asked about, in order"}
+	Whole         = Rule{"HST-4", "there is one answer for each path or label asked about, in order, and no label is empty"}
 	Strangers     = Rule{"HST-5", "a principal is reported as unknown exactly when the Host has no evidence about them"}
 	Vouched       = Rule{"HST-6", "the groups in a request count only for an external principal"}
 	ForeignLabels = Rule{"HST-7", "a label that the Host never issued carries no rights"}

@@ -20,6 +20,7 @@ from canonical import Rejected, canonical, digest, digest_of, parse
 HERE = Path(__file__).resolve().parent
 FIXTURES = HERE.parents[1] / "fixtures"
 ADAPTER = [sys.executable, str(HERE / "adapter.py")]
+HOST = [sys.executable, str(HERE / "host.py")]
 VECTORS = {
     file.stem: {vector["name"]: vector for vector in json.loads(file.read_bytes())}
     for file in (FIXTURES / "vectors").glob("*.json")
@@ -181,6 +182,30 @@ def test_adapter_conforms(record):
     got = verify.read_conformance(record.read_bytes())
     assert got["component"]["name"] == "example-fts5"
     assert set(got["modes"]) == {"scoped", "pre-bounded"}
+
+
+def test_host_conforms_and_governs_a_search(tmp_path):
+    record, world = tmp_path / "host.json", tmp_path / "world.json"
+    modes = ["filtered", "scoped", "pre-bounded"]
+    suite = ["conformance", "--timeout", "5m", "--modes", ",".join(modes)]
+    cli(*suite, "--record", record, "--host", shlex.join(HOST))
+    assert verify.read_conformance(record.read_bytes())["modes"] == modes
+
+    def search(denies):
+        grant = {"to": ["group:staff"], "paths": ["handbook"], "read": True}
+        grants = [grant | {"fields": [], "diagnostics": "none"}]
+        people = {"tenant": "acme", "principals": {"alice": ["staff"]}}
+        world.write_text(json.dumps(people | {"grants": grants, "denies": denies}))
+        flags = ["-C", FIXTURES / "handbook", "--state", tmp_path / "state"]
+        flags += ["--host", shlex.join([*HOST, str(world)])]
+        flags += ["--conformance-record", record]
+        found = parse(cli(*flags, "--as=alice", "search", "--sync", "--json", "leave"))
+        assert found["retrieval_snapshot_status"] == "current"
+        return {envelope["path"] for envelope in found["results"]}
+
+    page = "handbook/parental-leave.md"
+    assert page in search([])
+    assert page not in search([{"to": ["user:alice"], "paths": [page]}])
 
 
 def test_search_is_current(handbook):

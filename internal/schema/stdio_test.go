@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -23,59 +22,15 @@ import (
 	"github.com/cambium-retrieve/retrieve/reference/lexical"
 )
 
-type method struct{ params, result, item *node }
-
-// protocol returns the schema of any line in either direction. Each method's
-// parts are under $defs.
-func protocol(name string, open members, methods map[string]method) *node {
-	open["protocol"] = choice("", name)
-	methods["open"] = method{params: record(open), result: record(members{"protocol": choice("", name)})}
-	s := &node{Description: "One line, in either direction. A reader ignores members that it does not know", Defs: members{}}
-	line := func(m members) {
-		m["id"] = &node{Type: "integer"}
-		s.AnyOf = append(s.AnyOf, record(m))
-	}
-	for _, name := range slices.Sorted(maps.Keys(methods)) {
-		define := func(part string, def *node) *node {
-			if id := def.Properties["index_id"]; id != nil && part == "result" {
-				id.Type, id.Types = "", []string{"null", "string"} // the zero stamp
-			}
-			s.Defs[name+"-"+part] = def
-			return &node{Ref: "#/$defs/" + name + "-" + part}
-		}
-		m := methods[name]
-		line(members{"method": choice("", name), "params": define("params", m.params)})
-		if m.item != nil {
-			line(members{"item": define("item", m.item)})
-		}
-		line(members{"result": define("result", m.result)})
-	}
-	line(members{"error": record(members{"code": text(""), "message": {Type: "string"}})})
-	return s
-}
-
-// record is an object that needs all of its members.
-func record(m members) *node { return object("", m, slices.Sorted(maps.Keys(m))...) }
-
-func TestPublishedProtocols(t *testing.T) {
-	none, strings, evidence := schema.For[struct{}], schema.For[[]string], schema.For[host.Evidence]
-	schematest.Published(t, "adapter-stdio", "A message to or from an adapter", protocol("cambium-adapter/v1", members{"home": schema.For[adapter.Home]()}, map[string]method{
-		"describe":  {params: none(), result: schema.For[adapter.Description]()},
-		"apply":     {params: schema.For[adapter.Batch](), result: none()},
-		"inventory": {params: schema.For[adapter.Selection](), item: schema.For[adapter.Entry](), result: schema.For[adapter.Summary]()},
-		"search":    {params: schema.For[adapter.Query](), result: schema.For[adapter.Result]()},
-		"drop":      {params: none(), result: none()},
-	}))
-	schematest.Published(t, "host-stdio", "A message to or from a Host", protocol("cambium-host/v1", members{}, map[string]method{
-		"observe": {params: none(), result: evidence()},
-		"label": {
-			params: record(members{"evidence": evidence(), "paths": strings()}),
-			result: record(members{"labels": schema.For[[][]string]()}),
-		},
-		"resolve": {
-			params: record(members{"evidence": evidence(), "principal": schema.For[host.Principal](), "labels": strings()}),
-			result: record(members{"rights": schema.For[[]host.Rights]()}),
-		},
+// The Host's is published by its own package, which alone can see its types.
+func TestPublishedAdapterProtocol(t *testing.T) {
+	none := schema.For[struct{}]
+	schematest.Published(t, "adapter-stdio", "A message to or from an adapter", schematest.Protocol("cambium-adapter/v1", members{"home": schema.For[adapter.Home]()}, map[string]schematest.Method{
+		"describe":  {Params: none(), Result: schema.For[adapter.Description]()},
+		"apply":     {Params: schema.For[adapter.Batch](), Result: none()},
+		"inventory": {Params: schema.For[adapter.Selection](), Item: schema.For[adapter.Entry](), Result: schema.For[adapter.Summary]()},
+		"search":    {Params: schema.For[adapter.Query](), Result: schema.For[adapter.Result]()},
+		"drop":      {Params: none(), Result: none()},
 	}))
 }
 

@@ -41,7 +41,7 @@ func Published(t *testing.T, name, title string, s *jsonschema.Schema) {
 		must(t, os.WriteFile(file(name), want, 0o644))
 	}
 	if got, err := os.ReadFile(file(name)); err != nil || !bytes.Equal(got, want) {
-		t.Errorf("schemas/%s.schema.json is out of date: run go test ./internal/schema ./internal/cli -run Published -update-schemas", name)
+		t.Errorf("schemas/%s.schema.json is out of date: run go test ./host ./internal/schema ./internal/cli -run Published -update-schemas", name)
 	}
 }
 

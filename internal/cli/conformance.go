@@ -42,7 +42,7 @@ describes the permissions to answer for. No workspace is read, and each case has
 a store of its own.`,
 		Example: `  cambium-retrieve conformance --record conformance.json -- python3 adapter.py
   cambium-retrieve conformance --case no-labels -- python3 adapter.py
-  cambium-retrieve conformance --host "./your-host --test-world"`,
+  cambium-retrieve conformance --host "python3 host.py"`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if c.list {
 				return a.listCases()
@@ -54,7 +54,7 @@ a store of its own.`,
 			c.Rerun, c.Progress = rerun(cmd, args), a.caseProgress(role, c.Only)
 			report, err := conformance.Run(cmd.Context(), subject, c.Options)
 			if errors.Is(err, conformance.ErrNoSubject) {
-				return &retrieve.InputError{Problem: err.Error() + "\nThe command must speak the stdio protocol of SPEC.md", Remedy: "docs/vendors.md is the guide"}
+				return noProtocol("", err)
 			} else if err != nil {
 				return err
 			}

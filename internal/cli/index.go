@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os/exec"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/adapter"
+	"github.com/cambium-retrieve/retrieve/internal/jsonl"
 	"github.com/cambium-retrieve/retrieve/reference/lexical"
 )
 
@@ -45,7 +48,19 @@ func (x *indexFlags) opener() (open adapter.Opener, name string, err error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return adapter.Command(words[0], words[1:]...), x.index, nil
+	return func(ctx context.Context, home adapter.Home) (adapter.Adapter, error) {
+		a, err := adapter.Command(words[0], words[1:]...)(ctx, home)
+		if errors.Is(err, jsonl.ErrBroken) && ctx.Err() == nil {
+			err = noProtocol("--index", err)
+		}
+		return a, err
+	}, x.index, nil
+}
+
+// noProtocol reports a command that runs but serves nothing, as when its script
+// is missing. An error with a source is never shown to a remote caller.
+func noProtocol(source string, err error) error {
+	return &retrieve.InputError{File: source, Problem: err.Error() + "\nThe command must speak the stdio protocol of SPEC.md", Remedy: "docs/vendors.md is the guide"}
 }
 
 // commandLine splits a flag's value into words as a shell would, and does

@@ -125,6 +125,7 @@ func BenchmarkLexical(b *testing.B) {
 		for _, labels := range audiences() {
 			b.Run(fmt.Sprintf("search/labels=%d", len(labels)), func(b *testing.B) {
 				l.cache = newCache(cacheBytes)
+				l.cache.resize(l.latest.Total)
 				timed(b, nil, func(i int) { ask(b, l, labels, i) })
 			})
 		}

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// cacheBytes holds the views of 1,000 label sets over 500,000 chunks, and as
-	// much again of postings.
-	cacheBytes = 128 << 20
+	// A cache's room follows its index, as the postings of common terms do.
+	cacheBytes    = 16 << 20
+	perChunkBytes = 128
+
 	entryBytes = 256 // what an entry costs besides its content
 )
 
@@ -19,7 +20,8 @@ const (
 // stale: each entry derives from an owner that never changes.
 type cache struct {
 	mu      sync.Mutex
-	room    int
+	room    int // what is left of it
+	chunks  int // that room was made for
 	swept   int // how many entries the last sweep left
 	entries *simplelru.LRU[cacheKey, sized]
 }
@@ -41,6 +43,13 @@ func newCache(room int) *cache {
 		c.room += entryBytes + value.bytes()
 	})
 	return c
+}
+
+// resize makes room for an index of this many chunks.
+func (c *cache) resize(chunks int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.room, c.chunks = c.room+perChunkBytes*(chunks-c.chunks), chunks
 }
 
 // sweep drops what derives from parts other than these, or else a process that

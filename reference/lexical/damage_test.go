@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,16 +15,18 @@ import (
 	"github.com/cambium-retrieve/retrieve/digest"
 )
 
-// filesIn lists a store: root.bolt follows the segments, and the head is last.
+// filesIn lists the segments in dir's store, oldest first, and then its head.
 func filesIn(t *testing.T, dir string) (paths []string) {
 	t.Helper()
-	check(t, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			paths = append(paths, path)
-		}
-		return err
-	}))
-	return paths
+	st := open(t, dir).store
+	data, err := st.readHead()
+	check(t, err)
+	h, err := decodeHead(data)
+	check(t, err)
+	for _, l := range h.Segments {
+		paths = append(paths, st.path(l.Name))
+	}
+	return append(paths, st.path(headName))
 }
 
 // orchard fills a store with two segments, and returns an adapter that has read it.
@@ -70,7 +71,7 @@ func TestDamageIsReportedAndDropped(t *testing.T) {
 		"corrupted": func(path string) error { return flip(path, 0.5) },
 		"a folder":  func(path string) error { return errors.Join(os.Remove(path), os.Mkdir(path, 0o700)) },
 	} {
-		for i, file := range []string{"first segment", "second segment", rootName, headName} {
+		for i, file := range []string{"first segment", "second segment", headName} {
 			t.Run(name+"/"+file, func(t *testing.T) {
 				dir := t.TempDir()
 				warm := orchard(t, dir)
@@ -158,7 +159,7 @@ func signedHead(body string) []byte { return []byte(digest.Of([]byte(body)).Stri
 
 func TestNewerFormatIsRefusedByName(t *testing.T) {
 	l := orchard(t, t.TempDir())
-	check(t, os.WriteFile(l.store.path(headName), signedHead(`{"format":"cambium-lexical/v2","generation":7}`), 0o600))
+	check(t, os.WriteFile(l.store.path(headName), signedHead(`{"format":"cambium-lexical/v2","segments":7}`), 0o600))
 	_, err := l.Search(t.Context(), asStaff("apple"))
 	if err == nil || errors.Is(err, adapter.ErrDamaged) || !strings.Contains(err.Error(), "cambium-lexical/v2") {
 		t.Errorf("err = %v", err)
@@ -166,7 +167,7 @@ func TestNewerFormatIsRefusedByName(t *testing.T) {
 }
 
 func FuzzDecodeHead(f *testing.F) {
-	f.Add(`{"format":"cambium-lexical/v1","generation":"1","root":{"name":"root.bolt","size":1,"modified":"2","crc":3},"segments":[{}]}`)
+	f.Add(`{"format":"cambium-lexical/v1","segments":[{"name":"a.zap","size":1,"modified":"2","crc":3,"deleted":"AA=="},{}]}`)
 	f.Add(`{"format":"cambium-lexical/v1","segments":3}`)
 	f.Add(`null`)
 	f.Fuzz(func(t *testing.T, body string) {
@@ -178,7 +179,8 @@ func FuzzDecodeHead(f *testing.F) {
 		check(t, err)
 		again, err := decodeHead(data)
 		check(t, err)
-		if h.Generation != again.Generation || h.Root != again.Root || !slices.Equal(h.Segments, again.Segments) {
+		same := func(a, b listed) bool { return a.file == b.file && bytes.Equal(a.Deleted, b.Deleted) }
+		if h.Stamp != again.Stamp || !slices.EqualFunc(h.Segments, again.Segments, same) {
 			t.Errorf("%+v came back as %+v", h, again)
 		}
 	})

@@ -3,7 +3,7 @@ package lexical
 import (
 	"encoding/binary"
 	"runtime"
-	"sync"
+	"slices"
 
 	index "github.com/blevesearch/bleve_index_api"
 
@@ -22,52 +22,47 @@ const (
 	labelPrefix = "=" // a label may be empty, and a term may not
 )
 
-// analysisQueue is required by Bleve, though documents reach it analysed.
-var analysisQueue = sync.OnceValue(func() *index.AnalysisQueue { return index.NewAnalysisQueue(1) })
-
 // minShard is safely too many chunks to be merged with others.
 const minShard = 7000
 
 // A shard is the share of a batch that becomes one segment. Bleve builds a
-// segment on one core, so a large batch is divided, by ID.
+// segment on one core, so a large batch is divided.
 type shard struct {
-	delete   []digest.Digest
 	put      []*adapter.Chunk
 	analyser *analyser
 }
 
 func (l *lexical) shards(batch adapter.Batch) []shard {
-	shards := make([]shard, max(1, min(runtime.GOMAXPROCS(0), len(batch.Put)/minShard)))
-	for i := range shards {
-		if i == len(l.analysers) {
+	last := make(map[digest.Digest]int, len(batch.Put)) // the last word on an ID stands
+	for i := range batch.Put {
+		last[batch.Put[i].ID] = i
+	}
+	var puts []*adapter.Chunk
+	for i := range batch.Put {
+		if last[batch.Put[i].ID] == i {
+			puts = append(puts, &batch.Put[i])
+		}
+	}
+	var shards []shard
+	cores := max(1, min(runtime.GOMAXPROCS(0), len(puts)/minShard))
+	for share := range slices.Chunk(puts, 1+len(puts)/cores) {
+		if len(shards) == len(l.analysers) {
 			l.analysers = append(l.analysers, newAnalyser())
 		}
-		shards[i].analyser = l.analysers[i]
+		shards = append(shards, shard{share, l.analysers[len(shards)]})
 	}
 	if !batch.More {
 		l.analysers = nil
 	}
-	for _, id := range batch.Delete {
-		s := &shards[int(id[0])%len(shards)]
-		s.delete = append(s.delete, id)
-	}
-	for i, chunk := range batch.Put {
-		s := &shards[int(chunk.ID[0])%len(shards)]
-		s.put = append(s.put, &batch.Put[i])
-	}
 	return shards
 }
 
-// changes analyses the shard. In Bleve too, the last word on an ID stands.
-func (s shard) changes() *index.Batch {
-	changes := index.NewBatch()
-	for _, id := range s.delete {
-		changes.Delete(string(id[:]))
+func (s shard) documents() []index.Document {
+	documents := make([]index.Document, len(s.put))
+	for i, chunk := range s.put {
+		documents[i] = newDocument(chunk, s.analyser)
 	}
-	for _, chunk := range s.put {
-		changes.Update(newDocument(chunk, s.analyser))
-	}
-	return changes
+	return documents
 }
 
 func newDocument(chunk *adapter.Chunk, a *analyser) *document {

@@ -37,8 +37,8 @@ func TestFullDiskFailsAndLosesNothing(t *testing.T) {
 		limit uint64
 		words int
 	}{
-		{rootName, 100, 1},
-		{"persist", 140 << 10, 2000},
+		{"adding", 100, 1},
+		{"adding", 140 << 10, 2000},
 		{"merging", 140 << 10, 400},
 	} {
 		l := open(t, dir)
@@ -55,8 +55,8 @@ func TestFullDiskFailsAndLosesNothing(t *testing.T) {
 			t.Errorf("%s: err = %v", test.step, err)
 		}
 		expect(t, l, stamp(n-1), "count", n-1)
-		if left := l.store.generations(); len(left) != 1 {
-			t.Errorf("%s: the generations %v are left", test.step, left)
+		if left := l.store.segments(); len(left) != segmentsOf(t, l) {
+			t.Errorf("%s: the files %v are left", test.step, left)
 		}
 		check(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &room))
 		check(t, l.Apply(t.Context(), batch(n, test.words)))

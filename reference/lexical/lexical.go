@@ -1,9 +1,9 @@
-// Package lexical is the default adapter: an embedded Bleve index, ranked by
-// BM25 over exactly the chunks that a query's labels reach. A shared index thus
-// scores bit for bit as a private index of the caller's view would.
+// Package lexical is the default adapter: an embedded index of Bleve's segments,
+// ranked by BM25 over exactly the chunks that a query's labels reach. A shared
+// index thus scores bit for bit as a private index of the caller's view would.
 //
 // Any number of processes may search a store while one writes to it, and none
-// waits for another. The store's filesystem must support hard links.
+// waits for another.
 package lexical
 
 import (
@@ -127,6 +127,7 @@ func (l *lexical) reload(stale *snapshot) (*snapshot, error) {
 		l.keep(fresh)
 	}
 	if err == nil {
+		l.cache.resize(fresh.Total)
 		l.cache.sweep(fresh.parts)
 	}
 	return fresh, err

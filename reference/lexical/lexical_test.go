@@ -79,8 +79,7 @@ func TestInventoryStopsAtVisitorsError(t *testing.T) {
 }
 
 func TestSmallUpdatesLeaveStoreSmall(t *testing.T) {
-	dir := t.TempDir()
-	l := open(t, dir)
+	l := open(t, t.TempDir())
 	const updates = 120
 	for i := range updates {
 		batch := batchOf(i, fmt.Sprint("kept ", i), fmt.Sprint("replaced ", i))
@@ -92,15 +91,33 @@ func TestSmallUpdatesLeaveStoreSmall(t *testing.T) {
 	}
 	expect(t, l, stamp(updates-1), "kept", updates)
 	expect(t, l, stamp(updates-1), "replaced", 1)
-	files := filesIn(t, dir)
-	if want := segmentsOf(t, l) + 2; len(files) != want {
-		t.Errorf("the store has the files %v, want %d", files, want)
+	files, err := os.ReadDir(string(l.store))
+	if want := segmentsOf(t, l) + 1; err != nil || len(files) != want {
+		t.Errorf("the store has the files %v, want %d: %v", files, want, err)
 	}
-	s, err := l.snapshot(t.Context())
+}
+
+func TestSmallUpdateLeavesLargeSegmentAlone(t *testing.T) {
+	dir := t.TempDir()
+	l, texts := open(t, dir), make([]string, minShard)
+	for i := range texts {
+		texts[i] = fmt.Sprint("old ", i)
+	}
+	put(t, l, 1, texts...)
+	large := filesIn(t, dir)[0]
+	before, err := os.Stat(large)
 	check(t, err)
-	defer s.release()
-	if s.head.Root.Size > 256<<10 {
-		t.Errorf("%s has grown to %d bytes", rootName, s.head.Root.Size)
+	for i := range 20 {
+		batch := batchOf(2+i, fmt.Sprint("new ", i))
+		batch.Delete = []digest.Digest{id(texts[i])}
+		check(t, l.Apply(t.Context(), batch))
+	}
+	if after, err := os.Stat(large); err != nil || !os.SameFile(before, after) || !before.ModTime().Equal(after.ModTime()) {
+		t.Errorf("the large segment was written again: %v", err)
+	}
+	expect(t, open(t, dir), stamp(21), "new", 20)
+	if _, summary, err := inventory(l, adapter.Selection{}); err != nil || summary.Total != len(texts) {
+		t.Errorf("%d chunks, want %d: %v", summary.Total, len(texts), err)
 	}
 }
 
@@ -213,7 +230,7 @@ func TestWriterInAnotherProcessIsKilled(t *testing.T) {
 		}
 	}
 	countTo(t, l, held+1)
-	if left := l.store.generations(); len(left) != 1 {
-		t.Errorf("the generations %v are left", left)
+	if left := l.store.segments(); len(left) != segmentsOf(t, l) {
+		t.Errorf("the files %v are left", left)
 	}
 }

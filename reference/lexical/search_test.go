@@ -108,7 +108,7 @@ func TestHistoriesAgreeWithModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			h, dir, m := history{rand.New(rand.NewPCG(seed, 0))}, t.TempDir(), model{}
 			adapters := []*lexical{open(t, dir), open(t, dir)}
-			adapters[1].cache = newCache(4000) // always evicting
+			adapters[1].cache = newCache(1000) // always evicting
 			now, matches := stamp(0), 0
 			for step := range 40 {
 				if now.Watermark += h.IntN(2); h.IntN(25) == 0 {
@@ -264,6 +264,10 @@ func TestCacheStaysWithinItsRoom(t *testing.T) {
 	}
 	if get("too large", 1000); c.entries.Len() != 0 {
 		t.Errorf("kept %d entries, want none", c.entries.Len())
+	}
+	c.resize(100)
+	if get("too large", 1000); c.entries.Len() != 1 {
+		t.Errorf("for a larger index it kept %d entries, want 1", c.entries.Len())
 	}
 }
 

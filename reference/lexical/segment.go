@@ -2,14 +2,20 @@ package lexical
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"io/fs"
+	"os"
 	"sync"
 
 	segmentapi "github.com/blevesearch/scorch_segment_api/v2"
+	zap "github.com/blevesearch/zapx/v17"
 
 	"github.com/cambium-retrieve/retrieve/digest"
 )
+
+// plugin is the part of Bleve that builds, opens and merges segments.
+var plugin = new(zap.ZapPlugin)
 
 // mapped is a Bleve segment on disk.
 type mapped interface {
@@ -28,6 +34,33 @@ type segment struct {
 	verified lazy[struct{}]
 	lengths  lazy[[]uint32]
 	labels   lazy[[]labelled]
+	sieve    lazy[*sieve]
+}
+
+// open maps a segment. The caller closes it.
+func (st store) open(f file) (*segment, error) {
+	path := st.path(f.Name)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, missing(err)
+	}
+	// Any other segment is verified when it is first read.
+	if !f.looksSealed(info) {
+		if err := f.verifyAt(path); err != nil {
+			return nil, err
+		}
+	}
+	var opened segmentapi.Segment
+	if err := guard(func() (err error) { opened, err = plugin.Open(path); return err }); err != nil {
+		return nil, cmp.Or(f.verifyAt(path), err) // Bleve does not say whether damage was the cause
+	}
+	return &segment{mapped: opened.(mapped), id: newID(), file: f, info: info}, nil
+}
+
+// untouched reports whether the segment's file is still the one that was opened.
+func (s *segment) untouched() bool {
+	now, err := os.Stat(s.Path())
+	return err == nil && os.SameFile(s.info, now) && s.info.Size() == now.Size() && s.info.ModTime().Equal(now.ModTime())
 }
 
 // labelled lists the chunks that carry a label.

@@ -2,6 +2,7 @@ package lexical
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -12,11 +13,11 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/gofrs/flock"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/digest"
@@ -24,30 +25,34 @@ import (
 
 // A store is the folder of one index:
 //
-//	head           names the present generation and lists its files
-//	GENERATION/    a Bleve index: root.bolt and its segments
+//	head        its stamp, its segments, and the chunks deleted from each
+//	NAME.zap    a Bleve segment, which never changes
 //
-// Bleve locks readers out while it writes, and cannot tell a damaged index from
-// an older one. So a generation never changes once the head names it. A write
-// goes to a new one, made of hard links to the segments of the last, and counts
-// from the moment that the head is replaced.
+// A write adds segments, and counts from the moment that the head is replaced.
+// Bleve's own index over such segments would lock readers out while it writes,
+// open every segment for each write, and pass damage off as an older state.
 type store string
 
 const (
-	headName   = "head"
-	rootName   = "root.bolt"
-	headFormat = "cambium-lexical/v1"
+	headName      = "head"
+	headFormat    = "cambium-lexical/v1"
+	segmentSuffix = ".zap"
 )
 
 // A head is stored as the digest of its JSON, a newline, and that JSON.
 type head struct {
-	Format     string `json:"format"`
-	Generation string `json:"generation"` // empty before the first write
-	Root       file   `json:"root"`
-	Segments   []file `json:"segments"`
+	Format   string        `json:"format"`
+	Stamp    adapter.Stamp `json:"stamp"`
+	Segments []listed      `json:"segments"`
 }
 
-// A file is a member of a generation, as its writer left it.
+// listed is a segment in a head.
+type listed struct {
+	file
+	Deleted []byte `json:"deleted,omitempty"` // a Roaring bitmap
+}
+
+// A file is a segment as its writer left it.
 type file struct {
 	Name     string `json:"name"`
 	Size     int64  `json:"size"`
@@ -77,28 +82,35 @@ func decodeHead(data []byte) (head, error) {
 	return h, nil
 }
 
-func (s store) path(names ...string) string {
-	return filepath.Join(string(s), filepath.Join(names...))
-}
+func (s store) path(name string) string { return filepath.Join(string(s), name) }
 
 // readHead returns the head as stored, or nil if there is no store.
 func (s store) readHead() ([]byte, error) {
 	data, err := os.ReadFile(s.path(headName))
-	if errors.Is(err, fs.ErrNotExist) && len(s.generations()) == 0 {
+	if errors.Is(err, fs.ErrNotExist) && len(s.segments()) == 0 {
 		return nil, nil
 	}
 	return data, missing(err)
 }
 
-func (s store) generations() []string {
-	entries, _ := os.ReadDir(string(s)) // no folder, no generations
+// segments lists the segments' files, whether or not the head names them.
+func (s store) segments() []string {
+	entries, _ := os.ReadDir(string(s)) // no folder, no segments
 	var names []string
 	for _, entry := range entries {
-		if entry.IsDir() {
+		if strings.HasSuffix(entry.Name(), segmentSuffix) {
 			names = append(names, entry.Name())
 		}
 	}
 	return names
+}
+
+// create makes an empty store. A segment without a head would look like damage.
+func (s store) create() error {
+	if err := os.MkdirAll(string(s), 0o700); err != nil {
+		return err
+	}
+	return errors.Join(s.publish(head{}), syncDir(filepath.Dir(string(s))))
 }
 
 // publish replaces the head, atomically and durably.
@@ -122,57 +134,33 @@ func (s store) publish(h head) error {
 	return syncDir(string(s))
 }
 
-// fork makes a new generation with the content of h's, and returns its name.
-func (s store) fork(h head) (string, error) {
-	dir, err := os.MkdirTemp(string(s), "")
-	if err != nil || h.Generation == "" {
-		return filepath.Base(dir), err
-	}
-	root, err := s.readRoot(h)
-	if err != nil {
-		return "", err
-	}
-	for _, f := range h.Segments {
-		if err := os.Link(s.path(h.Generation, f.Name), filepath.Join(dir, f.Name)); err != nil {
-			return "", missing(err)
-		}
-	}
-	return filepath.Base(dir), os.WriteFile(filepath.Join(dir, rootName), root, 0o600)
-}
-
-// readRoot returns the verified content of h's root.bolt.
-func (s store) readRoot(h head) ([]byte, error) {
-	root, err := os.ReadFile(s.path(h.Generation, rootName))
-	if err != nil {
-		return nil, missing(err)
-	}
-	return root, h.Root.verify(bytes.NewReader(root))
-}
-
-// sweep deletes every generation that the head does not name. What it cannot
-// delete, or a reader is just opening, is left for the next sweep.
+// sweep deletes every segment that the head does not name. What it cannot delete
+// is left for the next sweep.
 func (s store) sweep() {
 	data, _ := s.readHead()
 	h, err := decodeHead(data)
 	if err != nil {
 		return
 	}
-	for _, name := range s.generations() {
-		if name == h.Generation {
-			continue
-		}
-		lock := flock.New(s.path(name, rootName))
-		if free, err := lock.TryLock(); free || err != nil {
-			_ = os.Remove(lock.Path()) // first, so that no reader starts on the rest
-			_ = lock.Close()
-			_ = os.RemoveAll(s.path(name))
+	named := map[string]bool{}
+	for _, l := range h.Segments {
+		named[l.Name] = true
+	}
+	for _, name := range s.segments() {
+		if !named[name] {
+			_ = os.Remove(s.path(name))
 		}
 	}
 }
 
-// seal describes a newly written file. It backdates the file, so that any later
-// write shows in its modification time, however coarse the clock.
-func seal(path string) (file, error) {
+// write has save make a durable segment under a new name, and seals it. It
+// backdates the file, so that any later write shows in its modification time,
+// however coarse the clock.
+func (s store) write(save func(path string) error) (file, error) {
+	path := s.path(rand.Text() + segmentSuffix)
+	if err := save(path); err != nil {
+		return file{}, err
+	}
 	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)); err != nil {
 		return file{}, err
 	}
@@ -202,8 +190,8 @@ func (f file) verify(content io.Reader) error {
 	return missing(err)
 }
 
-func (f file) verifyIn(dir string) error {
-	content, err := os.Open(filepath.Join(dir, f.Name))
+func (f file) verifyAt(path string) error {
+	content, err := os.Open(path)
 	if err != nil {
 		return missing(err)
 	}

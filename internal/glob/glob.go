@@ -57,7 +57,9 @@ func Clean(pattern string) (string, error) {
 // composed. The zero value is empty.
 type Set struct {
 	literal map[string]bool
-	globs   map[string][]wildcard // by the folder before the first wildcard, with its slash
+	// By the folder before the first wildcard, with its slash, and then by a name
+	// that a path must have after that, or "" if the pattern spells none out.
+	globs map[string]map[string][]wildcard
 }
 
 type wildcard struct {
@@ -71,7 +73,7 @@ func (s *Set) Add(pattern string) {
 		return
 	}
 	if s.literal == nil {
-		s.literal, s.globs = map[string]bool{}, map[string][]wildcard{}
+		s.literal, s.globs = map[string]bool{}, map[string]map[string][]wildcard{}
 	}
 	s.literal[pattern] = true
 	if i := strings.IndexAny(pattern, meta); i >= 0 {
@@ -80,13 +82,30 @@ func (s *Set) Add(pattern string) {
 		if endsInName(pattern) {
 			w.rest += "/**" // which matches the name itself too
 		}
-		s.globs[base] = append(s.globs[base], w)
+		if s.globs[base] == nil {
+			s.globs[base] = map[string][]wildcard{}
+		}
+		under, name := s.globs[base], plainName(w.rest)
+		under[name] = append(under[name], w)
 		for _, escape := range asTyped {
 			if rest := escape.Replace(w.rest); rest != w.rest && !strings.Contains(pattern, `\`) {
-				s.globs[base] = append(s.globs[base], wildcard{pattern, rest})
+				under[name] = append(under[name], wildcard{pattern, rest})
 			}
 		}
 	}
+}
+
+// plainName returns the last name in a pattern that has no wildcard, or "".
+func plainName(pattern string) (plain string) {
+	if strings.ContainsAny(pattern, `[{`) { // which may hold a slash
+		return ""
+	}
+	for name := range strings.SplitSeq(pattern, "/") {
+		if !strings.ContainsAny(name, meta) {
+			plain = name
+		}
+	}
+	return plain
 }
 
 func endsInName(pattern string) bool {
@@ -94,7 +113,7 @@ func endsInName(pattern string) bool {
 	return strings.Count(last, "*")+strings.Count(last, "?") == strings.Count(last, `\*`)+strings.Count(last, `\?`)
 }
 
-// Matches yields the patterns that match path. One may come twice.
+// Matches yields the patterns that match path. One may come more than once.
 func (s *Set) Matches(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		if len(s.literal) == 0 {
@@ -102,10 +121,8 @@ func (s *Set) Matches(path string) iter.Seq[string] {
 		}
 		path := norm.NFC.String(path)
 		for at := 0; at < len(path); {
-			for _, w := range s.globs[path[:at]] {
-				if doublestar.MatchUnvalidated(w.rest, path[at:]) && !yield(w.pattern) {
-					return
-				}
+			if under := s.globs[path[:at]]; under != nil && !matchUnder(under, path[at:], yield) {
+				return
 			}
 			name, _, _ := strings.Cut(path[at:], "/")
 			at += len(name)
@@ -115,6 +132,23 @@ func (s *Set) Matches(path string) iter.Seq[string] {
 			at++
 		}
 	}
+}
+
+func matchUnder(globs map[string][]wildcard, rest string, yield func(string) bool) bool {
+	try := func(name string) bool {
+		for _, w := range globs[name] {
+			if doublestar.MatchUnvalidated(w.rest, rest) && !yield(w.pattern) {
+				return false
+			}
+		}
+		return true
+	}
+	for name := range strings.SplitSeq(rest, "/") {
+		if !try(name) {
+			return false
+		}
+	}
+	return try("")
 }
 
 // Match reports whether any pattern matches path.

@@ -1,6 +1,7 @@
 package glob
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -101,5 +102,22 @@ func TestAFolderWithAnEscapedWildcardCoversItsPages(t *testing.T) {
 	s.Add(`hr/\*why\?`)
 	if !s.Match("hr/*why?/a.md") || s.Match("hr/a why?/a.md") {
 		t.Error("it must match that folder's pages, and no others")
+	}
+}
+
+// The time for a path should not grow with the number of patterns.
+func BenchmarkMatch(b *testing.B) {
+	for _, n := range []int{10, 10_000} {
+		s := new(Set)
+		for i := range n {
+			s.Add(fmt.Sprintf("**/team%d/*.md", i))
+		}
+		b.Run(fmt.Sprint(n, " patterns"), func(b *testing.B) {
+			for b.Loop() {
+				if !s.Match("docs/team7/page.md") || s.Match("docs/other/page.md") {
+					b.Fatal("wrong match")
+				}
+			}
+		})
 	}
 }

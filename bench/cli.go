@@ -62,6 +62,11 @@ func (r *run) commandLine(peer peerTimes) {
 	}
 	r.faster("CLI `sync`, one page changed, attested", sample(15, onePage).median(), peer.again, 8)
 	asCheckout("CLI `sync`, one page changed, in a Git checkout", 9, onePage)
+	asCheckout("CLI `sync`, one page changed and committed", 5, func(int) time.Duration {
+		r.edit()
+		r.commit()
+		return r.run("sync").Duration
+	})
 	r.principals()
 
 	query := r.Queries(1)[0]
@@ -84,7 +89,6 @@ func (r *run) principals() {
 	if r.Grants != 0 {
 		return // those grants name their principals, so the two files would differ in more
 	}
-	var with [2]samples
 	var files [2]string
 	for i, principals := range []int{10, 10_000} {
 		only := r.Corpus
@@ -93,12 +97,15 @@ func (r *run) principals() {
 		check(only.Write(filepath.Dir(files[i])))
 	}
 	time.Sleep(2 * time.Second)
-	for range 15 {
-		for i, grants := range files {
-			r.run("sync", "--grants", grants) // the one that changes the evidence
-			with[i] = append(with[i], r.run("sync", "--grants", grants).Duration)
-		}
+	under := func(grants string) time.Duration {
+		r.run("sync", "--grants", grants) // the one that changes the evidence
+		return r.run("sync", "--grants", grants).Duration
 	}
-	r.within("CLI `sync` with 10,000 principals", with[1].median(), baseline{"with 10", with[0].median()}, 1.2)
+	var many samples
+	few := sample(15, func(int) time.Duration {
+		many = append(many, under(files[1]))
+		return under(files[0])
+	})
+	r.within("CLI `sync` with 10,000 principals", many.median(), baseline{"with 10", few.median()}, 1.2)
 	r.run("sync")
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io/fs"
 	"log"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
 	"github.com/cambium-retrieve/retrieve/internal/synth"
 )
 
@@ -41,11 +43,15 @@ func main() {
 	flag.Uint64Var(&r.Seed, "seed", r.Seed, "the corpus's seed")
 	flag.StringVar(&r.python, "python", "python3", "a Python with langchain-core and llama-index-core")
 	pageGrants := flag.Bool("page-grants", false, "put a different grant on every page")
+	text := flag.String("text", "", "take the pages' text from the Markdown files in this `folder`")
 	skip := flag.String("skip", "", "parts to leave out, from "+strings.Join(parts, ","))
 	chart := flag.String("chart", "", "write a chart of the ratios to this SVG file")
 	flag.Parse()
 	if *pageGrants {
 		r.Grants = synth.PageGrants
+	}
+	if *text != "" {
+		r.borrowText(*text)
 	}
 	wanted := func(part string) bool { return !slices.Contains(strings.Split(*skip, ","), part) }
 
@@ -76,6 +82,19 @@ func main() {
 	}
 }
 
+func (r *run) borrowText(dir string) {
+	size := 0
+	check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && filepath.Ext(path) == ".md" {
+			page := must(os.ReadFile(path))
+			r.Bodies, size = append(r.Bodies, page[frontmatter.Body(path, page):]), size+len(page)
+		}
+		return err
+	}))
+	r.PageSize = size / len(r.Bodies)
+	log.Printf("%d texts of %d bytes on average", len(r.Bodies), r.PageSize)
+}
+
 // setUp builds the command, writes the corpus, and commits it to a repository
 // that lies outside it.
 func (r *run) setUp() {
@@ -85,6 +104,10 @@ func (r *run) setUp() {
 	check(r.Write(r.dir))
 	time.Sleep(2 * time.Second) // neither Git nor we trust the times of a file that has just changed
 	r.git("init", "-q")
+	r.commit()
+}
+
+func (r *run) commit() {
 	r.git("add", "-A")
 	r.git("commit", "-qm", "corpus")
 }
@@ -130,10 +153,10 @@ func timed(op func()) time.Duration {
 // samples are timings of one operation.
 type samples []time.Duration
 
-func sample(n int, op func(i int) time.Duration) samples {
-	s := make(samples, n)
-	for i := range s {
-		s[i] = op(i)
+// sample times op n times, or as many as fit in half a minute and at least three.
+func sample(n int, op func(i int) time.Duration) (s samples) {
+	for began := time.Now(); len(s) < min(n, 3) || len(s) < n && time.Since(began) < 30*time.Second; {
+		s = append(s, op(len(s)))
 	}
 	return s
 }

@@ -24,6 +24,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unicode"
 )
 
 const (
@@ -38,6 +39,7 @@ type Corpus struct {
 	PageSize   int // the mean, in bytes; 4,096 by default
 	Principals int // how many of user0, user1, ...; 10 by default
 	Grants     Grants
+	Bodies     [][]byte // if set, the pages take these in turn, in place of made-up text
 }
 
 // Grants is the shape of the grants file.
@@ -89,6 +91,9 @@ licence: %s
 ---
 `, i, i%groups, w.pick("policy", "guide", "runbook"), status, 1+w.IntN(12),
 		w.pick("public", "internal", "confidential"), w.pick("en", "en-GB", "en-US"), w.pick("owned", "cc-by"))
+	if len(c.Bodies) > 0 {
+		return pagePath(i), append(page, c.Bodies[i%len(c.Bodies)]...)
+	}
 	mean := max(1, (size-len(page))/sections)
 	for section := range sections {
 		end := len(page) + mean/2 + w.IntN(mean)
@@ -114,7 +119,7 @@ func (c Corpus) Queries(n int) []string {
 	for i := range queries {
 		_, page := c.Page(r.IntN(c.Pages))
 		_, body, _ := strings.Cut(string(page), "\n---\n")
-		text := strings.FieldsFunc(body, func(r rune) bool { return r < 'a' })
+		text := strings.FieldsFunc(body, func(r rune) bool { return !unicode.IsLetter(r) })
 		words := make([]string, 2+r.IntN(3))
 		for j := range words {
 			words[j] = text[r.IntN(len(text))]

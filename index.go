@@ -8,11 +8,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/attest"
-	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
@@ -42,22 +40,6 @@ type index struct {
 	recordMu sync.Mutex
 	loaded   atomic.Pointer[loadedRecord]
 	doubt    atomic.Pointer[doubt]
-}
-
-// A doubt says that a call found the index other than a record has it. It stands
-// until the next full read-back, by any process.
-type doubt struct {
-	index    digest.Digest
-	fullAt   time.Time
-	mismatch bool // in its chunks, which the next call might not meet
-}
-
-// doubtAbout returns the doubt that stands against a record, or nil.
-func (x *index) doubtAbout(record *mirror.Record) *doubt {
-	if d := x.doubt.Load(); d != nil && record != nil && d.index == record.Stamp.Index && d.fullAt.Equal(record.FullAt) {
-		return d
-	}
-	return nil
 }
 
 // described is an open adapter and what it last said of itself.
@@ -172,6 +154,7 @@ func (x *index) record(present *corpus.Corpus) (*mirror.Record, error) {
 	if record.Corpus = c; c == nil {
 		record = nil
 	}
+	x.recallDoubt()
 	x.loaded.Store(&loadedRecord{record, version})
 	return record, nil
 }

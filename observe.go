@@ -6,12 +6,12 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/host"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/git"
 	"github.com/cambium-retrieve/retrieve/internal/journal"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
-	"github.com/cambium-retrieve/retrieve/internal/sequel"
 	"github.com/cambium-retrieve/retrieve/internal/state"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -53,7 +53,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if r.last != nil && (r.last.turn > arrived || sequel.In(ctx)) {
+	if r.last != nil && (r.last.turn > arrived || aside.Sequel.In(ctx)) {
 		return r.last, nil
 	}
 
@@ -118,8 +118,12 @@ func (r *Retriever) identify(ctx context.Context, c *corpus.Corpus, recheck bool
 		return r.whole
 	}
 	if now.Head != "" {
-		if commit, tree, clean := git.Clean(ctx, r.dir, c.Changed); clean {
+		const name = "checkout"
+		var memo git.Memo
+		r.state.Cache.Recall(name, &memo)
+		if commit, tree, clean := git.Clean(ctx, r.dir, c.Changed, &memo); clean {
 			now.Commit, now.Tree = commit, tree
+			_ = r.state.Cache.Remember(name, memo) // without it the next commit is only slower
 		}
 	}
 	r.whole = now

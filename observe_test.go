@@ -16,8 +16,8 @@ import (
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
-	"github.com/cambium-retrieve/retrieve/internal/sequel"
 )
 
 // Spec: POL-7.
@@ -291,6 +291,6 @@ func TestASequelKeepsTheLastObservation(t *testing.T) {
 		w.ok(err)
 		return len(report.Objects)
 	}
-	w.equal("in a sequel", 0, explained(sequel.With(t.Context())))
+	w.equal("in a sequel", 0, explained(aside.Sequel.With(t.Context(), true)))
 	w.equal("in a call of its own", 1, explained(t.Context()))
 }

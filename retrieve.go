@@ -17,9 +17,9 @@ import (
 	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/host"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
-	"github.com/cambium-retrieve/retrieve/internal/provisional"
 	"github.com/cambium-retrieve/retrieve/internal/state"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
 	"github.com/cambium-retrieve/retrieve/internal/view"
@@ -128,7 +128,7 @@ func newRetriever(ctx context.Context, dir string, opts Options) (*Retriever, er
 	opts.ReadBackTTL = cmp.Or(opts.ReadBackTTL, defaultReadBackTTL)
 	sessions, _ := lru.New[string, *session](maxSessions) // fails only for a size below 1
 	r := &Retriever{
-		dir: abs, opts: opts, provisional: provisional.In(ctx), hostShipped: shipped(opts.Host), index: new(index),
+		dir: abs, opts: opts, provisional: aside.Provisional.In(ctx), hostShipped: shipped(opts.Host), index: new(index),
 		deriver: view.NewDeriver(), sessions: sessions, observing: make(chan struct{}, 1),
 	}
 	if !opts.NoWatch {
@@ -144,12 +144,11 @@ func (r *Retriever) openState(ctx context.Context) error {
 		return err
 	}
 	var recalled host.Evidence
-	file, isFile := r.opts.Host.(*host.File)
+	_, isFile := r.opts.Host.(*host.File)
 	if isFile {
 		recalled = state.LastEvidence(r.opts.State, r.dir, name)
-		file.Recall(recalled)
 	}
-	evidence, err := observeHost(ctx, r.opts.Host)
+	evidence, err := observeHost(aside.LastEvidence.With(ctx, recalled), r.opts.Host)
 	if err != nil {
 		return err
 	}

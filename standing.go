@@ -102,7 +102,7 @@ func (c *Caller) withIndex(ctx context.Context, ask, answer func(*standing) erro
 		if overtaken {
 			s.lower(envelope.Stale, envelope.SyncUnfinished)
 		} else if s.doubted {
-			c.r.index.doubt.Store(&doubt{s.record.Stamp.Index, s.record.FullAt, slices.Contains(s.reasons, envelope.IndexMismatch)})
+			c.r.index.raiseDoubt(s.record, slices.Contains(s.reasons, envelope.IndexMismatch))
 		}
 		if err := c.attest(ctx, s); err != nil {
 			return err
@@ -173,7 +173,7 @@ func (c *Caller) stand(ctx context.Context, p *present) (*standing, error) {
 	if s.applied.Header.PermissionEpoch != p.view.Header.PermissionEpoch {
 		s.lower(envelope.Stale, envelope.EpochChanged)
 	}
-	if d := c.r.index.doubtAbout(s.record); s.record.Mismatches > 0 || d != nil && d.mismatch {
+	if d := c.r.index.doubtAbout(s.record); s.record.Mismatches > 0 || d != nil && d.Mismatch {
 		s.lower(envelope.Stale, envelope.IndexMismatch)
 	} else if len(s.record.Doubts) > 0 && (p.mode != manifest.Filtered || s.applied.Access.ReadsAny(s.record.DoubtLabels)) {
 		s.lower(envelope.Stale, envelope.SyncUnfinished)

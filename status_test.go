@@ -212,6 +212,10 @@ func TestDriftThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
 	x.behindItsBack(w, adapter.Batch{Delete: []digest.Digest{cited.Span.ChunkID}, Put: []adapter.Chunk{{Entry: stray, Text: "walrus"}}})
 	w.finds("alice", "walrus", envelope.Stale)
 	w.finds("alice", "sixteen", envelope.Stale)
+	first := w
+	w.opts.Index = lexical.Open
+	w = w.open()
+	w.finds("alice", "sixteen", envelope.Stale) // in another process too
 
 	grants := w.read("grants.yaml")
 	w.write("grants.yaml", "[")
@@ -221,6 +225,8 @@ func TestDriftThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
 	w.write("grants.yaml", grants)
 	w.equal("the sync after a failed one", attest.Full, w.sync().Method)
 	w.finds("alice", "sixteen", envelope.Current, leave)
+	first.finds("alice", "sixteen", envelope.Current, leave)
+	w.equal("the sync after that", attest.Incremental, w.open().sync().Method)
 }
 
 func TestAFailedSyncConcernsOnlyItsReaders(t *testing.T) {

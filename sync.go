@@ -130,8 +130,7 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	if err := r.index.save(record); err != nil {
 		return nil, err
 	}
-	r.index.doubt.CompareAndSwap(doubt, nil) // the read-back may be in the same second as the last
-	return record, nil
+	return record, r.index.settleDoubt(doubt)
 }
 
 func (r *Retriever) renewalDue(record *mirror.Record, now time.Time) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/text"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
@@ -51,6 +52,9 @@ func NewFile(path string) *File {
 func (f *File) Observe(ctx context.Context) (Evidence, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if e, ok := aside.LastEvidence.In(ctx).(Evidence); ok && f.last.Revision == "" && e.Host == fileComponent {
+		f.last = e
+	}
 	// The operator named this file, so links are followed: mounted secrets are links.
 	resolved, err := filepath.EvalSymlinks(f.path)
 	if err != nil {
@@ -85,16 +89,6 @@ func (f *File) Observe(ctx context.Context) (Evidence, error) {
 	}
 	f.stamp = stamp
 	return f.last, nil
-}
-
-// Recall hands f what an earlier process observed, so that it need not parse the
-// file if that is the same. The SDK calls it.
-func (f *File) Recall(e Evidence) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.last.Revision == "" && e.Host == fileComponent {
-		f.last = e
-	}
 }
 
 func (f *File) unreadable(err error) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/envelope"
-	"github.com/cambium-retrieve/retrieve/internal/sequel"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
@@ -41,7 +41,7 @@ when the snapshot is stale. A stale snapshot means that others may be missing.`,
 				return err
 			}
 			if sync { // this may be the only sync that they ever run, so a typo must show here
-				report, err := caller.Diagnose(sequel.With(ctx), "")
+				report, err := caller.Diagnose(aside.Sequel.With(ctx, true), "")
 				if err != nil {
 					return err
 				}

@@ -16,7 +16,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/diagnosis"
 	"github.com/cambium-retrieve/retrieve/envelope"
-	"github.com/cambium-retrieve/retrieve/internal/sequel"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 )
 
 // syncReport is what sync says with --json. It holds no count of the whole
@@ -54,7 +54,7 @@ excluded pages that --as may know about.`,
 			if err != nil {
 				return err
 			}
-			excluded, err := caller.Diagnose(sequel.With(cmd.Context()), "")
+			excluded, err := caller.Diagnose(aside.Sequel.With(cmd.Context(), true), "")
 			if e, ok := errors.AsType[*retrieve.UnsupportedError](err); err != nil && (!ok || e.Reason != envelope.UnknownPrincipal) {
 				return err // a sync needs no principal, so an unknown one is only told nothing
 			}

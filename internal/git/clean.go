@@ -1,20 +1,27 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
+	"path"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/cambium-retrieve/retrieve/internal/parallel"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 // maxSuspects keeps a command line short.
@@ -25,48 +32,93 @@ const maxSuspects = 16
 // it starts no process. It looks first at suspects, which are paths that lately
 // changed, so that a dirty checkout is found without reading the rest.
 //
-// It hashes the files itself. "git status" runs the repository's filters, and
-// calls a file clean that is marked assume-unchanged or has other line endings.
-func Clean(ctx context.Context, dir string, suspects []string) (commit, tree string, ok bool) {
+// It hashes the files itself, but for those that the memo vouches for, and brings
+// that up to date if they are clean. "git status" runs the repository's filters,
+// and calls a file clean that is marked assume-unchanged or has other line endings.
+func Clean(ctx context.Context, dir string, suspects []string, memo *Memo) (commit, tree string, ok bool) {
 	if !inCheckout(dir) {
 		return "", "", false
 	}
 	commit, tree, err := resolve(ctx, dir, "HEAD")
 	if err == nil && len(suspects) > 0 {
-		err = compare(ctx, dir, tree, suspects[:min(len(suspects), maxSuspects)]...)
+		_, err = compare(ctx, dir, tree, nil, suspects[:min(len(suspects), maxSuspects)]...)
 	}
-	if err != nil || compare(ctx, dir, tree) != nil {
+	if err != nil {
 		return "", "", false
 	}
+	matched, err := compare(ctx, dir, tree, *memo)
+	if err != nil {
+		return "", "", false
+	}
+	*memo = matched
 	return commit, tree, true
+}
+
+// A Memo is a list of vouchers, so that a commit costs a read only of what changed.
+type Memo []byte
+
+// A voucher says that a file with some stamp was found to hold some object.
+type voucher [16]byte
+
+func (o object) voucher(stamp tree.Stamp) voucher {
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(make([]byte, 0, 96), uint64(stamp)), o.mode+o.id...))
+	return voucher(sum[:])
 }
 
 var errDiffers = errors.New("the checkout differs from its commit")
 
 // compare fails unless the checkout matches the tree: all of it, or the paths named.
-func compare(ctx context.Context, dir, root string, only ...string) error {
-	objects, err := list(ctx, dir, root, only...)
-	if err != nil {
+func compare(ctx context.Context, dir, root string, memo Memo, only ...string) (Memo, error) {
+	var objects map[string]object
+	var present string
+	var listing errgroup.Group
+	listing.Go(func() (err error) { objects, err = list(ctx, dir, root, only...); return err })
+	listing.Go(func() (err error) {
+		present, err = run(ctx, dir, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, only...)...)
 		return err
+	})
+	vouched := make(map[voucher]bool, len(memo)/len(voucher{}))
+	for ; len(memo) >= len(voucher{}); memo = memo[len(voucher{}):] {
+		vouched[voucher(memo)] = true
 	}
-	present, err := run(ctx, dir, append([]string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}, only...)...)
-	if err != nil {
-		return err
+	if err := listing.Wait(); err != nil {
+		return nil, err
 	}
 	for name := range strings.SplitSeq(present, "\x00") {
 		if _, committed := objects[name]; !committed && name != "" {
-			return errDiffers
+			return nil, errDiffers
 		}
 	}
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for name, o := range objects {
-		if running.Err() != nil {
-			break
-		}
-		group.Go(func() error { return o.compare(filepath.Join(dir, name)) })
+	byFolder := map[string][]string{}
+	for name := range objects {
+		byFolder[path.Dir(name)] = append(byFolder[path.Dir(name)], name)
 	}
-	return errors.Join(group.Wait(), ctx.Err())
+	folders := slices.Collect(maps.Keys(byFolder))
+	matched := make([]Memo, len(folders))
+	err := parallel.Try(ctx, len(folders), func(i int) error {
+		entries, err := tree.Dir(dir).ReadDir(folders[i])
+		if err != nil {
+			return err
+		}
+		stamps := make(map[string]tree.Stamp, len(entries))
+		for _, entry := range entries {
+			stamps[entry.Name] = entry.Stamp
+		}
+		for _, name := range byFolder[folders[i]] {
+			o, stamp := objects[name], stamps[path.Base(name)]
+			v := o.voucher(stamp)
+			if !vouched[v] {
+				if err := cmp.Or(ctx.Err(), o.compare(filepath.Join(dir, name))); err != nil {
+					return err
+				}
+			}
+			if stamp != 0 {
+				matched[i] = append(matched[i], v[:]...)
+			}
+		}
+		return nil
+	})
+	return slices.Concat(matched...), err
 }
 
 func (o object) compare(file string) error {

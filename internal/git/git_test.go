@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -149,7 +150,7 @@ func TestClean(t *testing.T) {
 				want = strings.Fields(gittest.Run(t, root, "rev-parse", "HEAD", "HEAD:docs"))
 			}
 			for _, suspects := range [][]string{nil, {"a.md", "b.md", odd}} {
-				if commit, id, ok := git.Clean(t.Context(), dir, suspects); ok != test.clean || !slices.Equal([]string{commit, id}, want) {
+				if commit, id, ok := git.Clean(t.Context(), dir, suspects, new(git.Memo)); ok != test.clean || !slices.Equal([]string{commit, id}, want) {
 					t.Errorf("with the suspects %q: %s, %s, %v", suspects, commit, id, ok)
 				}
 			}
@@ -157,9 +158,42 @@ func TestClean(t *testing.T) {
 	}
 }
 
+func TestAMemoVouchesOnlyForUnchangedFiles(t *testing.T) {
+	t.Parallel()
+	root, dir := checkout(t)
+	write(dir, "b.md", "one\n")
+	gittest.Commit(t, root)
+	time.Sleep(2100 * time.Millisecond) // until then the files have no stamps
+	var memo git.Memo
+	clean := func() bool {
+		_, _, ok := git.Clean(t.Context(), dir, nil, &memo)
+		return ok
+	}
+	if !clean() || len(memo) == 0 || !clean() {
+		t.Fatalf("a clean checkout is not found so, with a memo of %d bytes", len(memo))
+	}
+	// The commit changes, and the file does not.
+	gittest.Run(t, dir, "update-index", "--cacheinfo", "100644,"+strings.TrimSpace(gittest.Run(t, root, "rev-parse", "HEAD:.gitignore"))+",docs/b.md")
+	gittest.Run(t, root, "-c", "user.name=test", "-c", "user.email=test@example.org", "commit", "-m", "other bytes")
+	if clean() {
+		t.Error("b.md passes for the new commit's")
+	}
+	if gittest.Run(t, root, "reset", "--soft", "HEAD~1"); !clean() {
+		t.Error("the old commit no longer matches")
+	}
+	// The file changes, and keeps its size and time.
+	info, err := os.Stat(filepath.Join(dir, "b.md"))
+	check(err)
+	write(dir, "b.md", "two\n")
+	check(os.Chtimes(filepath.Join(dir, "b.md"), info.ModTime(), info.ModTime()))
+	if clean() {
+		t.Error("the edit is missed")
+	}
+}
+
 func TestCleanUnderSHA256(t *testing.T) {
 	_, dir := checkout(t, "--object-format=sha256")
-	if commit, _, ok := git.Clean(t.Context(), dir, nil); !ok || len(commit) != 64 {
+	if commit, _, ok := git.Clean(t.Context(), dir, nil, new(git.Memo)); !ok || len(commit) != 64 {
 		t.Errorf("got %s, %v", commit, ok)
 	}
 }
@@ -168,7 +202,7 @@ func TestNoCommit(t *testing.T) {
 	unborn := t.TempDir()
 	gittest.Run(t, unborn, "init")
 	for _, dir := range []string{t.TempDir(), unborn} {
-		if _, _, ok := git.Clean(t.Context(), dir, nil); ok || git.Head(t.Context(), dir) != "" {
+		if _, _, ok := git.Clean(t.Context(), dir, nil, new(git.Memo)); ok || git.Head(t.Context(), dir) != "" {
 			t.Errorf("%s has a commit", dir)
 		}
 	}
@@ -188,7 +222,7 @@ func TestRunsNothingFromTheRepository(t *testing.T) {
 	check(err)
 	_, _, err = r.ReadFile("a.md", 99)
 	check(errors.Join(err, r.Close()))
-	_, _, clean := git.Clean(t.Context(), dir, []string{"a.md"})
+	_, _, clean := git.Clean(t.Context(), dir, []string{"a.md"}, new(git.Memo))
 	if _, err := os.Stat(ran); err == nil || !clean {
 		t.Errorf("clean is %v, and looking for the trace of a command gives %v", clean, err)
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/feed"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
-	"github.com/cambium-retrieve/retrieve/internal/sequel"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -139,7 +139,7 @@ func OverviewOf(ctx context.Context, caller *retrieve.Caller) (Overview, error) 
 	if err != nil {
 		return Overview{}, err
 	}
-	excluded, err := caller.Diagnose(sequel.With(ctx), "")
+	excluded, err := caller.Diagnose(aside.Sequel.With(ctx, true), "")
 	return Overview{status, excluded.Objects}, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
 	"github.com/cambium-retrieve/retrieve/internal/store"
@@ -15,10 +14,10 @@ import (
 
 // The buckets.
 const (
-	roots    = "roots"    // name → root
-	notes    = "notes"    // name → whatever was saved with it
-	shards   = "shards"   // key → encoding
-	evidence = "evidence" // cache format → the grants file, as last parsed
+	roots  = "roots"  // name → root
+	notes  = "notes"  // name → whatever was saved with it
+	shards = "shards" // key → encoding
+	memos  = "memos"  // cache format, name → a value that belongs to no corpus
 )
 
 // A Cache holds named corpora, each with a note. They share their shards.
@@ -106,23 +105,21 @@ func (c *Cache) update(fn func(*store.Tx) error) error {
 	return err
 }
 
-// SaveEvidence keeps a Host's evidence for [LastEvidence].
-func (c *Cache) SaveEvidence(e host.Evidence) error {
+// Remember saves a value for [Cache.Recall].
+func (c *Cache) Remember(name string, value any) error {
 	return c.update(func(tx *store.Tx) error {
-		tx.PutJSON(evidence, corpus.CacheFormat, e)
+		tx.PutJSON(memos, corpus.CacheFormat+" "+name, value)
 		return nil
 	})
 }
 
-func (c *Cache) evidence() (e host.Evidence) {
+// Recall decodes the value last saved under name, and reports whether it could.
+func (c *Cache) Recall(name string, value any) (found bool) {
 	err := c.db.View(func(tx *store.Tx) error {
-		tx.GetJSON(evidence, corpus.CacheFormat, &e)
+		found = tx.GetJSON(memos, corpus.CacheFormat+" "+name, value)
 		return nil
 	})
-	if err != nil {
-		return host.Evidence{}
-	}
-	return e
+	return found && err == nil
 }
 
 // sweep deletes the shards that no root has.

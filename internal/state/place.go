@@ -67,8 +67,17 @@ func LastEvidence(named, workspace, corpus string) host.Evidence {
 	if err != nil {
 		return host.Evidence{}
 	}
-	return f.Cache.evidence()
+	var e host.Evidence
+	if !f.Cache.Recall(evidenceMemo, &e) {
+		return host.Evidence{}
+	}
+	return e
 }
+
+// SaveEvidence keeps a Host's evidence for [LastEvidence].
+func (c *Cache) SaveEvidence(e host.Evidence) error { return c.Remember(evidenceMemo, e) }
+
+const evidenceMemo = "evidence"
 
 // Find opens the state folder of a workspace, and never sets one up: the error is
 // then [fs.ErrNotExist]. It calls corpus for its name, and asks h, only if no

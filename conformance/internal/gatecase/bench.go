@@ -16,7 +16,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/conformance/internal/trial"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/host"
-	"github.com/cambium-retrieve/retrieve/internal/provisional"
+	"github.com/cambium-retrieve/retrieve/internal/aside"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
@@ -117,7 +117,7 @@ func (b *bench) open() {
 	}
 	ctx := b.Ctx
 	if b.recorded {
-		ctx = provisional.With(ctx)
+		ctx = aside.Provisional.With(ctx, true)
 	}
 	r, err := retrieve.Open(ctx, b.path(""), options)
 	b.Must(err)

@@ -176,6 +176,7 @@ func TestCambiumInvalidations(t *testing.T) {
 	}
 }
 
+// Spec: POL-6.
 func TestCambiumRefusalRemovesNothing(t *testing.T) {
 	w, r := newShop(t, cambiumtest.Layouts[2])
 	w = w.open()
@@ -311,6 +312,7 @@ func TestCambiumAcrossProcesses(t *testing.T) {
 	w.equal("after a correction", "Maker, rims", listed())
 }
 
+// Spec: POL-8, ENC-5.
 func TestNoAuthorityFlowsBack(t *testing.T) {
 	w, r := newShop(t, cambiumtest.Layouts[2])
 	r.Draft(secret, "# Its receipt vouches for something else\n")

@@ -98,23 +98,25 @@ func TestASharedIndexScoresAsAPrivateOne(t *testing.T) {
 // Spec: ID-2.
 func TestManifestsDependOnNeitherPlaceNorCores(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for principal, fresh := range map[string]func() *workspace{
-		"olivia": func() *workspace { return newHandbook(t) },
-		"editor": func() *workspace { return newEIPs(t, "2026-08") },
+	for principal, fresh := range map[string]func(*testing.T) *workspace{
+		"olivia": func(t *testing.T) *workspace { return newHandbook(t) },
+		"editor": func(t *testing.T) *workspace { return newEIPs(t, "2026-08") },
 	} {
-		var first string
-		for _, cores := range []int{1, 2, 16} {
-			runtime.GOMAXPROCS(cores)
-			w := fresh()
-			for range 2 { // without a cache, and from it
-				data, err := w.open().manifest(principal).Encode()
-				w.ok(err)
-				if first == "" {
-					first = string(data)
-				} else if string(data) != first {
-					t.Errorf("%s's manifest differs with %d cores", principal, cores)
+		t.Run(principal, func(t *testing.T) {
+			var first string
+			for _, cores := range []int{1, 2, 16} {
+				runtime.GOMAXPROCS(cores)
+				w := fresh(t)
+				for range 2 { // without a cache, and from it
+					data, err := w.open().manifest(principal).Encode()
+					w.ok(err)
+					if first == "" {
+						first = string(data)
+					} else if string(data) != first {
+						t.Errorf("%s's manifest differs with %d cores", principal, cores)
+					}
 				}
 			}
-		}
+		})
 	}
 }

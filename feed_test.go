@@ -14,7 +14,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
 
-// Spec: FEED-2.
+// Spec: FEED-2, FEED-3.
 func TestEachKindOfEvent(t *testing.T) {
 	deny := func(w *workspace) { w.edit("grants.yaml", "[user:carl]", "[user:bob]") }
 	for name, c := range map[string]struct {

@@ -26,7 +26,8 @@ import (
 // read that retriever back, the snapshot status is at best unverified.
 func (c *Caller) Gate(ctx context.Context, hits []adapter.Hit) (Results, error) {
 	if len(hits) > MaxResults || slices.ContainsFunc(hits, func(h adapter.Hit) bool { return notFinite(h.Score) }) {
-		return Results{}, &InputError{Problem: "too many hits, or a score that is no number", Remedy: fmt.Sprintf("send at most %d, with finite scores", MaxResults)}
+		err := &InputError{Problem: "too many hits, or a score that is no number", Remedy: fmt.Sprintf("send at most %d, with finite scores", MaxResults)}
+		return Results{Currency: unsupported(err)}, err
 	}
 	for attempt := 1; ; attempt++ {
 		p, err := c.present(ctx)
@@ -139,7 +140,7 @@ func (g *gate) seal(ctx context.Context, k int, currency Currency, index envelop
 		return e.Sign(g.r.opts.Key)
 	})
 	if err != nil {
-		return Results{}, err
+		return Results{Currency: unsupported(err)}, err
 	}
 	return results, nil
 }

@@ -37,6 +37,7 @@ func (w *workspace) encode(m *manifest.Manifest) string {
 	return string(data)
 }
 
+// Spec: ID-2.
 func TestRevisionEqualsFolder(t *testing.T) {
 	w, commit := newCheckout(t)
 	plain := newWorkspace(t, t.TempDir())
@@ -68,6 +69,7 @@ func TestRevisionOfACambiumRepository(t *testing.T) {
 	}
 }
 
+// Spec: FEED-1.
 func TestCitationHeldAtItsRevision(t *testing.T) {
 	w, commit := newCheckout(t)
 	found, message, _ := w.run("", "search", "--as", "alice", "--sync", "--json", "-k", "1", "parental leave")

@@ -40,7 +40,7 @@ type Reranker interface {
 // results say so too.
 func (c *Caller) Search(ctx context.Context, query string, k int) (Results, error) {
 	if err := checkSearch(query, k); err != nil {
-		return Results{}, err
+		return Results{Currency: unsupported(err)}, err
 	}
 	wanted := k
 	if c.r.opts.Reranker != nil {

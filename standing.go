@@ -40,9 +40,8 @@ type standing struct {
 // lower records a finding. Knowing that the index is stale says more than
 // failing to verify it, unless it is not even the index that was read back.
 func (s *standing) lower(status envelope.Status, reason envelope.Reason) {
-	if s.status == envelope.Current || reason == envelope.IndexReplaced || reason == envelope.IndexDamaged {
-		s.status = status
-	} else if status == envelope.Stale && !slices.Contains(s.reasons, envelope.IndexReplaced) {
+	notTheOne := func(r envelope.Reason) bool { return r == envelope.IndexReplaced || r == envelope.IndexDamaged }
+	if s.status == envelope.Current || notTheOne(reason) || status == envelope.Stale && !slices.ContainsFunc(s.reasons, notTheOne) {
 		s.status = status
 	}
 	if !slices.Contains(s.reasons, reason) {

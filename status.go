@@ -66,5 +66,5 @@ func unsupported(err error) Currency {
 	if e, ok := errors.AsType[*UnsupportedError](err); ok {
 		return Currency{Reasons: []envelope.Reason{e.Reason}}
 	}
-	return Currency{}
+	return Currency{Reasons: []envelope.Reason{envelope.CallFailed}}
 }

@@ -222,6 +222,8 @@ func TestDriftThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
 	if _, err := w.Sync(t.Context()); err == nil {
 		t.Fatal("the sync did not fail")
 	}
+	results, _ := w.As("alice").Search(t.Context(), "sixteen", 1)
+	w.equal("a search meanwhile", retrieve.Results{Currency: retrieve.Currency{Reasons: []envelope.Reason{envelope.CallFailed}}}, results)
 	w.write("grants.yaml", grants)
 	w.equal("the sync after a failed one", attest.Full, w.sync().Method)
 	w.finds("alice", "sixteen", envelope.Current, leave)

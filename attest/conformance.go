@@ -69,8 +69,8 @@ func (c *Conformance) check() error {
 	return nil
 }
 
-// Certified is implemented by the built-in adapters and Hosts, which ship with
-// their records. The record of any other comes from the operator.
+// Certified is implemented by an adapter or a Host that ships with its record, as
+// the built-in ones do. Whoever links one in vouches for that record.
 type Certified interface {
 	Conformance() Conformance
 }

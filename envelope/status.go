@@ -70,4 +70,5 @@ const (
 	GovernanceInvalid   Reason = "governance-invalid"   // the governed state is unknown, inconsistent or not vouched for
 	WorkspaceUnreadable Reason = "workspace-unreadable" // a folder cannot be listed, or the disk failed
 	MidWrite            Reason = "mid-write"            // the governed state is being written
+	CallFailed          Reason = "call-failed"          // anything else, such as a policy that does not load; the error says what
 )

@@ -19,6 +19,7 @@ import (
 var updateFeeds = flag.Bool("update", false, "write the golden feeds again; the golden state folder is never written")
 
 // testdata/state-v1/README.md tells this folder's history.
+// Spec: ID-2.
 func TestTheGoldenStateFolderOpens(t *testing.T) {
 	t.Parallel()
 	const golden, entries = "testdata/state-v1", 16

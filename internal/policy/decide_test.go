@@ -90,6 +90,7 @@ decision := yes if days(input.as_of) - days(input.facts.a) <= 365`)
 	}
 }
 
+// Spec: POL-6.
 func TestAbortsAreErrorsAndForgotten(t *testing.T) {
 	p := mustLoad(t, edit("string", "list"), baseRego+`
 decision := yes if not endless

@@ -14,7 +14,7 @@ const CacheFormat = "cambium-cache/v1"
 
 // A coder writes or reads a shard, so that each field is listed once for both.
 // Decoding copies no strings, which is what keeps a large cache quick to open. It
-// trusts its input, which the store has checksummed.
+// trusts its input, which was checked against its key.
 type coder struct {
 	decoding bool
 	in       string

@@ -56,7 +56,11 @@ func (d *draft) update(ctx context.Context, root Root, l *listing, label Labelle
 		d.link()
 	}
 	if root.Basis.Labels != d.old.Basis.Labels {
-		parallel.Do(ident.Groups, func(shard int) { d.edit(shard) })
+		parallel.Do(ident.Groups, func(shard int) {
+			for i := range d.edit(shard) {
+				d.pages[shard][i].unlabelled = true
+			}
+		})
 	}
 	if err := d.label(ctx, label); err != nil {
 		return nil, err
@@ -123,16 +127,17 @@ func (d *draft) hasNames() bool {
 	return false
 }
 
-// label asks the Host about every page in an edited shard, and all that it names.
+// label asks the Host about every unlabelled page, and all that it names.
 func (d *draft) label(ctx context.Context, label Labeller) error {
 	return parallel.Try(ctx, ident.Groups, func(shard int) error {
 		pages := d.pages[shard]
-		if len(pages) == 0 {
-			return nil
-		}
-		paths, into := make([]string, 0, len(pages)), make([]*[]string, 0, len(pages))
+		var paths []string
+		var into []*[]string
 		for i := range pages {
 			p := &pages[i]
+			if !p.unlabelled {
+				continue
+			}
 			paths, into = append(paths, p.Path), append(into, &p.Labels)
 			p.Names = slices.Clone(p.Names) // the old corpus shares them
 			for j := range p.Names {
@@ -141,6 +146,9 @@ func (d *draft) label(ctx context.Context, label Labeller) error {
 					paths, into = append(paths, name.Path), append(into, &name.Labels)
 				}
 			}
+		}
+		if len(paths) == 0 {
+			return nil
 		}
 		labels, err := label(ctx, paths)
 		for i := range labels {

@@ -87,7 +87,7 @@ func (d *draft) link() {
 		sameTarget := func(a, b Name) bool { return a.Kind == b.Kind && a.Path == b.Path }
 		if n.block != n.page.Block || !slices.EqualFunc(n.names, n.page.Names, sameTarget) {
 			p := &d.edit(n.shard)[n.at]
-			p.Names, p.Block = n.names, n.block
+			p.Names, p.Block, p.unlabelled = n.names, n.block, true
 		}
 	}
 }

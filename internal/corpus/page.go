@@ -39,6 +39,8 @@ type Page struct {
 	Block Block
 
 	stamp tree.Stamp
+	// In a draft, it or its names are yet to be labelled. Shards do not keep this.
+	unlabelled bool
 }
 
 // A Block is what a page's sources do to it. The zero Block does nothing.

@@ -36,6 +36,7 @@ func (d *draft) refresh(ctx context.Context, l *listing) error {
 				return err
 			}
 			if d.carry(f.was, p); p != nil {
+				p.unlabelled = true
 				d.pages[f.shard][f.at] = *p
 			}
 		}

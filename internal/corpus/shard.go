@@ -84,8 +84,11 @@ func newShard(pages []Page) *Shard {
 	slices.Sort(labels)
 	encoded := encodeShard(s, slices.Compact(labels), excluded, pages)
 	// Decoded pages point into the encoding. These ones could pin an older one.
-	return DecodeShard(xxhash.Sum64String(encoded), encoded)
+	return DecodeShard(ShardKey(encoded), encoded)
 }
+
+// ShardKey returns the key of the shard with this encoding.
+func ShardKey(encoded string) uint64 { return xxhash.Sum64String(encoded) }
 
 // Encoded returns the shard as [DecodeShard] reads it.
 func (s *Shard) Encoded() string { return s.encoded }

@@ -137,6 +137,9 @@ func TestDamageToEachFile(t *testing.T) {
 				if always := how == "delete" && !open && reported != ""; !always && !sampled(9, i, how, open) {
 					continue
 				}
+				if open && isShard(file) {
+					continue // it may be replaced meanwhile, so TestDamageToShardsInUse has these
+				}
 				t.Run(fmt.Sprintf("%s/%s/open=%v", filepath.Base(file), how, open), func(t *testing.T) {
 					t.Parallel()
 					w := start.clone(t)
@@ -158,6 +161,30 @@ func TestDamageToEachFile(t *testing.T) {
 	}
 }
 
+func isShard(file string) bool { return filepath.Dir(file) == "cache" }
+
+func TestDamageToShardsInUse(t *testing.T) {
+	t.Parallel()
+	start := syncedWorld(t, before, after)
+	for _, how := range []string{"delete", "cut at 0", "flip 0"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			w, harmed := start.clone(t), 0
+			w.endures(true, "", func() {
+				for _, file := range w.files() {
+					if isShard(file) {
+						harmed++
+						w.ok(harms(file, 1)[how](filepath.Join(w.state, file)))
+					}
+				}
+			})
+			if harmed == 0 {
+				t.Error("there are no shards")
+			}
+		})
+	}
+}
+
 func TestOldFilesRestored(t *testing.T) {
 	t.Parallel()
 	old := syncedWorld(t, before)
@@ -173,7 +200,7 @@ func TestOldFilesRestored(t *testing.T) {
 			}
 		}
 	}
-	for _, names := range []string{"index", "cache.db", "cache.db cache.db.tick", "cache.db cache.db.tick index", "cache.db.tick journal.db.tick", "journal.db"} {
+	for _, names := range []string{"index", "cache.db", "cache", "cache cache.db cache.db.tick", "cache cache.db cache.db.tick index", "cache.db.tick journal.db.tick", "journal.db"} {
 		for _, open := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s/open=%v", names, open), func(t *testing.T) {
 				t.Parallel()
@@ -194,7 +221,7 @@ func TestOldFilesRestored(t *testing.T) {
 		var held *manifest.Manifest
 		w.ok(w.with(after, func(r *retrieve.Retriever) (err error) {
 			held, err = r.As("alice").Manifest(t.Context())
-			restore(w, "journal.db journal.db.tick cache.db cache.db.tick index")
+			restore(w, "journal.db journal.db.tick cache cache.db cache.db.tick index")
 			if _, err := r.Sync(t.Context()); !errors.Is(err, retrieve.ErrDamaged) {
 				t.Errorf("a running process got %v", err)
 			}

@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -85,31 +86,30 @@ func (s *Sync) touched() adapter.Selection {
 		if sameScope && old.Corpus.Shards[i].Key == now.Corpus.Shards[i].Key {
 			return
 		}
-		before, after := old.held(i), now.held(i)
-		for id, p := range after {
-			was := before[id]
-			delete(before, id)
-			wasLabels, _ := old.labels(was)
-			labels, _ := now.labels(p)
-			if was == nil || was.Layout != p.Layout || !slices.Equal(wasLabels, labels) {
-				byShard[i] = append(byShard[i], id)
+		before := old.Corpus.Shards[i].Pages()
+		differ := func(was, is *corpus.Page) {
+			wasLabels, wasHeld := old.labels(was)
+			labels, held := now.labels(is)
+			if held != wasHeld || held && (was.Layout != is.Layout || !slices.Equal(wasLabels, labels)) {
+				byShard[i] = append(byShard[i], cmp.Or(was, is).ID)
 			}
 		}
-		byShard[i] = slices.AppendSeq(byShard[i], maps.Keys(before))
+		// Both lists are in order of their paths.
+		for after := now.Corpus.Shards[i].Pages(); len(before)+len(after) > 0; {
+			switch {
+			case len(after) == 0 || len(before) > 0 && before[0].Path < after[0].Path:
+				differ(&before[0], nil)
+				before = before[1:]
+			case len(before) == 0 || after[0].Path < before[0].Path:
+				differ(nil, &after[0])
+				after = after[1:]
+			default:
+				differ(&before[0], &after[0])
+				before, after = before[1:], after[1:]
+			}
+		}
 	})
 	return adapter.Selection{Objects: distinct(slices.Concat(append(byShard, s.Last.Doubts)...))}
-}
-
-// held returns the pages of one shard that the index is to hold.
-func (t *Target) held(shard int) map[digest.Digest]*corpus.Page {
-	pages := t.Corpus.Shards[shard].Pages()
-	held := make(map[digest.Digest]*corpus.Page, len(pages))
-	for i := range pages {
-		if _, ok := t.labels(&pages[i]); ok {
-			held[pages[i].ID] = &pages[i]
-		}
-	}
-	return held
 }
 
 func distinct(ids []digest.Digest) []digest.Digest {

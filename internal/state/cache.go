@@ -1,27 +1,32 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
+	"github.com/cambium-retrieve/retrieve/internal/parallel"
 	"github.com/cambium-retrieve/retrieve/internal/store"
 )
 
 // The buckets.
 const (
-	roots  = "roots"  // name → root
-	notes  = "notes"  // name → whatever was saved with it
-	shards = "shards" // key → encoding
-	memos  = "memos"  // cache format, name → a value that belongs to no corpus
+	roots = "roots" // name → root
+	notes = "notes" // name → whatever was saved with it
+	memos = "memos" // cache format, name → a value that belongs to no corpus
 )
 
 // A Cache holds named corpora, each with a note. They share their shards.
-type Cache struct{ db *store.DB }
+type Cache struct {
+	db     *store.DB
+	shards shardFiles
+}
 
 type root struct {
 	Format string
@@ -47,20 +52,19 @@ func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (*corpus.Co
 		if json.Unmarshal(r.Root, &loaded.Root) != nil || note != nil && !tx.GetJSON(notes, name, note) {
 			tx.Damaged("a root cannot be read")
 		}
-		var unknown []int
-		var keys []string
-		for i, key := range r.Shards {
-			if at := slices.IndexFunc(known, func(k *corpus.Corpus) bool { return k.Shards[i].Key == key }); at >= 0 {
+		// A small corpus has many empty shards, and one file for them all.
+		read := map[uint64]func() (*corpus.Shard, error){}
+		for _, key := range r.Shards {
+			read[key] = sync.OnceValues(func() (*corpus.Shard, error) { return c.shards.read(key) })
+		}
+		return parallel.Try(context.Background(), len(r.Shards), func(i int) (err error) {
+			if at := slices.IndexFunc(known, func(k *corpus.Corpus) bool { return k.Shards[i].Key == r.Shards[i] }); at >= 0 {
 				loaded.Shards[i] = known[at].Shards[i]
 			} else {
-				unknown, keys = append(unknown, i), append(keys, store.Key(key))
+				loaded.Shards[i], err = read[r.Shards[i]]()
 			}
-		}
-		for n, encoded := range tx.Copies(shards, keys) {
-			i := unknown[n]
-			loaded.Shards[i] = corpus.DecodeShard(r.Shards[i], encoded)
-		}
-		return nil
+			return err
+		})
 	})
 	if errors.Is(err, store.ErrDamaged) {
 		return nil, c.reset()
@@ -83,18 +87,15 @@ func (c *Cache) Save(name string, saved *corpus.Corpus, note any) error {
 		return err
 	}
 	r := root{Format: corpus.CacheFormat, Root: encoded}
-	save := func(tx *store.Tx) error {
-		for i, s := range saved.Shards {
-			if r.Shards[i] = s.Key; !tx.Has(shards, store.Key(s.Key)) {
-				tx.Put(shards, store.Key(s.Key), []byte(s.Encoded()))
-			}
-		}
+	for i, s := range saved.Shards {
+		r.Shards[i] = s.Key
+	}
+	return c.update(func(tx *store.Tx) error {
+		used := shardsInUse(tx)
 		tx.PutJSON(roots, name, r)
 		tx.PutJSON(notes, name, note)
-		sweep(tx)
-		return nil
-	}
-	return c.update(save)
+		return c.shards.add(saved, used)
+	})
 }
 
 func (c *Cache) update(fn func(*store.Tx) error) error {
@@ -122,19 +123,14 @@ func (c *Cache) Recall(name string, value any) (found bool) {
 	return found && err == nil
 }
 
-// sweep deletes the shards that no root has.
-func sweep(tx *store.Tx) {
-	used := map[string]bool{}
+func shardsInUse(tx *store.Tx) map[uint64]bool {
+	used := map[uint64]bool{}
 	for name := range tx.Keys(roots, "") {
 		var r root
 		tx.GetJSON(roots, name, &r)
 		for _, key := range r.Shards {
-			used[store.Key(key)] = true
+			used[key] = true
 		}
 	}
-	for _, key := range slices.Collect(tx.Keys(shards, "")) {
-		if !used[key] {
-			tx.Delete(shards, key)
-		}
-	}
+	return used
 }

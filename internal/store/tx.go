@@ -5,15 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"iter"
-	"runtime/debug"
 	"slices"
-	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	bolt "go.etcd.io/bbolt"
-
-	"github.com/cambium-retrieve/retrieve/internal/parallel"
 )
 
 const (
@@ -78,29 +74,6 @@ func (tx *Tx) Get(bucket, key string) []byte {
 		tx.Damaged(badChecksum)
 	}
 	return value
-}
-
-// Copies returns a lasting copy of each key's value, and fails the transaction
-// if one has none. It uses every core, since the values may be large.
-func (tx *Tx) Copies(bucket string, keys []string) []string {
-	sealed, values := make([][]byte, len(keys)), make([]string, len(keys))
-	for i, key := range keys {
-		sealed[i] = tx.sealed(bucket, key)
-	}
-	var sound atomic.Int64
-	parallel.Do(len(keys), func(i int) {
-		debug.SetPanicOnFault(true)
-		defer func() { _ = recover() }() // a value past the end of a cut file is not sound
-		if value, ok := unseal(bucket, keys[i], sealed[i]); ok {
-			values[i] = string(value)
-			sound.Add(1)
-		}
-	})
-	if int(sound.Load()) < len(keys) {
-		tx.Damaged(badChecksum)
-		return nil
-	}
-	return values
 }
 
 // write stores a sealed value, or deletes the key if that is nil.

@@ -147,11 +147,11 @@ func (x *index) record(present *corpus.Corpus) (*mirror.Record, error) {
 		before = l.record.Corpus
 	}
 	record := new(mirror.Record)
-	c, err := x.cache.Load(x.name, record, present, before)
+	c, hostState, err := x.cache.Load(x.name, record, present, before)
 	if err != nil {
 		return nil, err
 	}
-	if record.Corpus = c; c == nil {
+	if record.Corpus, record.Evidence.State = c, hostState; c == nil {
 		record = nil
 	}
 	x.recallDoubt()
@@ -172,7 +172,9 @@ func (x *index) save(record *mirror.Record) error {
 	x.recordMu.Lock()
 	defer x.recordMu.Unlock()
 	version := x.cache.Version()
-	if err := x.cache.Save(x.name, record.Corpus, record); err != nil {
+	note := *record
+	note.Evidence.State = "" // which may be a whole grants file
+	if err := x.cache.Save(x.name, record.Corpus, note, record.Evidence.State); err != nil {
 		x.loaded.Store(nil) // it may have been committed all the same
 		return err
 	}

@@ -21,10 +21,9 @@ const observedName = "observed"
 
 // lastObserved returns that corpus, or nil. Without it a process is only slower.
 func lastObserved(folder *state.Folder) *corpus.Corpus {
-	var memo []byte
-	c, _ := folder.Cache.Load(observedName, &memo)
+	c, memo, _ := folder.Cache.Load(observedName, nil)
 	if c != nil {
-		c.OwnerMemo = memo
+		c.OwnerMemo = []byte(memo)
 	}
 	return c
 }
@@ -72,7 +71,7 @@ func (r *Retriever) observe(ctx context.Context) (*observation, error) {
 		return nil, &InputError{File: r.dir, Problem: "the corpus or the tenant was renamed", Remedy: "open the workspace again"}
 	}
 	if o.corpus != known {
-		_ = r.state.Cache.Save(observedName, o.corpus, o.corpus.OwnerMemo) // without it the next process is only slower
+		_ = r.state.Cache.Save(observedName, o.corpus, nil, string(o.corpus.OwnerMemo)) // without it the next process is only slower
 	}
 	o.turn, o.began, r.last = turn, began, o
 	return o, nil

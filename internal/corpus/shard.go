@@ -16,7 +16,7 @@ import (
 
 // A Shard holds the pages of one group of object IDs.
 type Shard struct {
-	Key   uint64 // a hash of its encoding
+	Key   uint64 // the xxhash of its encoding
 	Count Count
 
 	stamps stampSum
@@ -57,7 +57,7 @@ var emptyShard = newShard(nil)
 // newShard takes ownership of pages, which are in order of their paths.
 func newShard(pages []Page) *Shard {
 	s := new(Shard)
-	var files canon.List
+	files := make(canon.List, 0, 128*len(pages))
 	var excluded []Page
 	var labels []string
 	for i := range pages {
@@ -84,11 +84,8 @@ func newShard(pages []Page) *Shard {
 	slices.Sort(labels)
 	encoded := encodeShard(s, slices.Compact(labels), excluded, pages)
 	// Decoded pages point into the encoding. These ones could pin an older one.
-	return DecodeShard(ShardKey(encoded), encoded)
+	return DecodeShard(xxhash.Sum64String(encoded), encoded)
 }
-
-// ShardKey returns the key of the shard with this encoding.
-func ShardKey(encoded string) uint64 { return xxhash.Sum64String(encoded) }
 
 // Encoded returns the shard as [DecodeShard] reads it.
 func (s *Shard) Encoded() string { return s.encoded }

@@ -77,7 +77,8 @@ func Leaf(items canon.List) digest.Digest {
 
 // Sum returns the digest of the strings in head followed by the groups' digests.
 func (t *Tree) Sum(head ...string) digest.Digest {
-	var l canon.List
+	var buf [20 << 10]byte
+	l := canon.List(buf[:0])
 	for _, s := range head {
 		l = l.Text(s)
 	}

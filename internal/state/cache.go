@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -22,16 +23,18 @@ const (
 	memos = "memos" // cache format, name → a value that belongs to no corpus
 )
 
-// A Cache holds named corpora, each with a note. They share their shards.
+// A Cache holds named corpora, which share their shards. Each has a note, and an
+// annex for what is too large to be written with every change.
 type Cache struct {
-	db     *store.DB
-	shards shardFiles
+	db    *store.DB
+	blobs blobs
 }
 
 type root struct {
 	Format string
 	Root   jsontext.Value
 	Shards [ident.Groups]uint64
+	Annex  uint64
 }
 
 // Version changes whenever another process has written to the cache.
@@ -40,10 +43,9 @@ func (c *Cache) Version() uint64 { return c.db.Version() }
 // Load returns the corpus saved under name, and decodes its note into note. It
 // returns nil if there is none, or if the cache is damaged or in another format.
 // Shards that a known corpus has are taken from that; nil ones are skipped.
-func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (*corpus.Corpus, error) {
+func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (loaded *corpus.Corpus, annex string, err error) {
 	known = slices.DeleteFunc(known, func(k *corpus.Corpus) bool { return k == nil })
-	var loaded *corpus.Corpus
-	err := c.db.View(func(tx *store.Tx) error {
+	err = c.db.View(func(tx *store.Tx) (err error) {
 		var r root
 		if !tx.GetJSON(roots, name, &r) || r.Format != corpus.CacheFormat {
 			return nil
@@ -52,49 +54,57 @@ func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (*corpus.Co
 		if json.Unmarshal(r.Root, &loaded.Root) != nil || note != nil && !tx.GetJSON(notes, name, note) {
 			tx.Damaged("a root cannot be read")
 		}
-		// A small corpus has many empty shards, and one file for them all.
-		read := map[uint64]func() (*corpus.Shard, error){}
-		for _, key := range r.Shards {
-			read[key] = sync.OnceValues(func() (*corpus.Shard, error) { return c.shards.read(key) })
-		}
-		return parallel.Try(context.Background(), len(r.Shards), func(i int) (err error) {
-			if at := slices.IndexFunc(known, func(k *corpus.Corpus) bool { return k.Shards[i].Key == r.Shards[i] }); at >= 0 {
-				loaded.Shards[i] = known[at].Shards[i]
-			} else {
-				loaded.Shards[i], err = read[r.Shards[i]]()
-			}
+		if annex, err = c.blobs.read(r.Annex); err != nil {
 			return err
-		})
+		}
+		return c.loadShards(loaded, r.Shards[:], known)
 	})
 	if errors.Is(err, store.ErrDamaged) {
-		return nil, c.reset()
+		return nil, "", c.db.Create(func(*store.Tx) error { return nil })
 	}
 	if err != nil || loaded == nil {
-		return nil, err
+		return nil, "", err
 	}
 	if at := slices.IndexFunc(known, loaded.Equal); at >= 0 {
-		return known[at], nil
+		loaded = known[at]
 	}
-	return loaded, nil
+	return loaded, annex, nil
 }
 
-func (c *Cache) reset() error { return c.db.Create(func(*store.Tx) error { return nil }) }
+func (c *Cache) loadShards(into *corpus.Corpus, keys []uint64, known []*corpus.Corpus) error {
+	read := map[uint64]func() (string, error){} // a small corpus has many empty shards, with one key
+	for _, key := range keys {
+		read[key] = sync.OnceValues(func() (string, error) { return c.blobs.read(key) })
+	}
+	return parallel.Try(context.Background(), len(keys), func(i int) error {
+		if at := slices.IndexFunc(known, func(k *corpus.Corpus) bool { return k.Shards[i].Key == keys[i] }); at >= 0 {
+			into.Shards[i] = known[at].Shards[i]
+			return nil
+		}
+		encoded, err := read[keys[i]]()
+		if err == nil {
+			into.Shards[i] = corpus.DecodeShard(keys[i], encoded)
+		}
+		return err
+	})
+}
 
-// Save stores a corpus and its note, which may be nil, under name, in one step.
-func (c *Cache) Save(name string, saved *corpus.Corpus, note any) error {
+// Save stores a corpus, its note, which may be nil, and its annex, in one step.
+func (c *Cache) Save(name string, saved *corpus.Corpus, note any, annex string) error {
 	encoded, err := json.Marshal(saved.Root)
 	if err != nil {
 		return err
 	}
-	r := root{Format: corpus.CacheFormat, Root: encoded}
+	r := root{Format: corpus.CacheFormat, Root: encoded, Annex: xxhash.Sum64String(annex)}
+	wanted := map[uint64]string{r.Annex: annex}
 	for i, s := range saved.Shards {
-		r.Shards[i] = s.Key
+		r.Shards[i], wanted[s.Key] = s.Key, s.Encoded()
 	}
 	return c.update(func(tx *store.Tx) error {
-		used := shardsInUse(tx)
+		used := blobsInUse(tx)
 		tx.PutJSON(roots, name, r)
 		tx.PutJSON(notes, name, note)
-		return c.shards.add(saved, used)
+		return c.blobs.add(wanted, used)
 	})
 }
 
@@ -123,12 +133,12 @@ func (c *Cache) Recall(name string, value any) (found bool) {
 	return found && err == nil
 }
 
-func shardsInUse(tx *store.Tx) map[uint64]bool {
+func blobsInUse(tx *store.Tx) map[uint64]bool {
 	used := map[uint64]bool{}
 	for name := range tx.Keys(roots, "") {
 		var r root
 		tx.GetJSON(roots, name, &r)
-		for _, key := range r.Shards {
+		for _, key := range append(r.Shards[:], r.Annex) {
 			used[key] = true
 		}
 	}

@@ -6,7 +6,7 @@
 //	token.secret what signs the bearer tokens that the operator issues
 //	journal.db   watermarks and the operator's record
 //	cache.db     the last observation, and what each index was last read back as
-//	cache/       the shards of those
+//	cache/       the large parts of those
 //	index/       a folder for each index
 //
 // The cache and the indexes are rebuilt when damaged. The rest never is.
@@ -85,7 +85,7 @@ func Existing(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{Dir: dir, Cache: &Cache{db: store.At(filepath.Join(dir, "cache.db")), shards: shardFiles(filepath.Join(dir, "cache"))}}
+	f := &Folder{Dir: dir, Cache: &Cache{db: store.At(filepath.Join(dir, "cache.db")), blobs: blobs(filepath.Join(dir, "cache"))}}
 	var version struct {
 		Format string `json:"format"`
 	}

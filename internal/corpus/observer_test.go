@@ -3,9 +3,13 @@ package corpus
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -90,5 +94,67 @@ func TestShardsSurviveEncoding(t *testing.T) {
 		if diff := cmp.Diff([]any{s.Encoded(), s.Count, s.files}, []any{again.Encoded(), again.Count, again.files}); diff != "" {
 			t.Error(diff)
 		}
+	}
+}
+
+// settledTree gives every file a stamp at once, which changes only for one path.
+type settledTree struct {
+	tree.Tree
+	edited string
+}
+
+func (t *settledTree) stamp(name string) tree.Stamp {
+	if name == t.edited {
+		return 2
+	}
+	return 1
+}
+
+func (t *settledTree) ReadDir(dir string) ([]tree.Entry, error) {
+	entries, err := t.Tree.ReadDir(dir)
+	for i := range entries {
+		entries[i].Stamp = t.stamp(path.Join(dir, entries[i].Name))
+	}
+	return entries, err
+}
+
+func (t *settledTree) ReadFile(name string, limit int64) ([]byte, tree.Stamp, error) {
+	data, _, err := t.Tree.ReadFile(name, limit)
+	return data, t.stamp(name), err
+}
+
+func TestTheHostLabelsOnlyWhatChanged(t *testing.T) {
+	dir := handbook(t).Tree.(tree.Dir)
+	const pages = 600 // so that they share shards
+	for i := range pages {
+		if err := os.WriteFile(filepath.Join(string(dir), "hr", fmt.Sprint(i, ".md")), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	files := &settledTree{Tree: dir}
+	observer, in := NewObserver(files, nil), byFolder
+	var asked atomic.Int64
+	in.Label = func(ctx context.Context, paths []string) ([][]string, error) {
+		asked.Add(int64(len(paths)))
+		return byFolder.Label(ctx, paths)
+	}
+	observe := func() int64 {
+		c, err := observer.Observe(t.Context(), in)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for p := range c.Pages() {
+			if len(p.Labels) != 1 {
+				t.Fatalf("%s has the labels %q", p.Path, p.Labels)
+			}
+		}
+		return asked.Swap(0)
+	}
+	all := observe()
+	files.edited = "hr/7.md"
+	afterEdit := observe()
+	in.LabelRevision[0]++
+	if afterRevision := observe(); all < pages || afterEdit != 1 || afterRevision != all {
+		t.Errorf("it asked about %d paths, then %d after an edit, and %d under a new revision", all, afterEdit, afterRevision)
 	}
 }

@@ -172,9 +172,10 @@ func TestDamageToShardsInUse(t *testing.T) {
 			w, harmed := start.clone(t), 0
 			w.endures(true, "", func() {
 				for _, file := range w.files() {
-					if isShard(file) {
+					path := filepath.Join(w.state, file)
+					if info, err := os.Stat(path); err == nil && isShard(file) && info.Size() > 0 {
 						harmed++
-						w.ok(harms(file, 1)[how](filepath.Join(w.state, file)))
+						w.ok(harms(file, info.Size())[how](path))
 					}
 				}
 			})

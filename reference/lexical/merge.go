@@ -28,7 +28,7 @@ const pileUp = 16
 
 // These make a part a [mergeplan.Segment].
 
-func (p part) Id() uint64          { return p.id } //nolint:revive,staticcheck // Bleve's spelling
+func (p part) Id() uint64          { return p.id } //nolint:revive // Bleve's spelling
 func (p part) FullSize() int64     { return int64(p.Count()) }
 func (p part) LiveSize() int64     { return int64(p.Count() - p.deleted.GetCardinality()) }
 func (p part) FileSize() int64     { return p.file.Size }

@@ -1,54 +1,51 @@
 package retrieve
 
 import (
-	"time"
+	"fmt"
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
 )
 
-// A doubt says that a call found the index other than a record has it. It stands,
-// for every process, until the next full read-back. The zero doubt is about nothing.
+// A doubt says that a call found an index other than it was read back. It is
+// never withdrawn, so processes cannot disagree about it: the next full
+// read-back only leaves it behind.
 type doubt struct {
-	Index    digest.Digest
-	FullAt   time.Time
-	Mismatch bool // in its chunks, which the next call might not meet
+	index    digest.Digest
+	fulls    int
+	mismatch bool // in its chunks, which the next call might not meet
 }
 
-// doubtAbout returns the doubt that stands against a record, or nil.
-func (x *index) doubtAbout(record *mirror.Record) *doubt {
-	if d := x.doubt.Load(); d != nil && record != nil && d.Index == record.Stamp.Index && d.FullAt.Equal(record.FullAt) {
-		return d
-	}
-	return nil
+func doubtOf(record *mirror.Record, mismatch bool) doubt {
+	return doubt{record.Stamp.Index, record.Fulls, mismatch}
 }
 
-func (x *index) raiseDoubt(record *mirror.Record, mismatch bool) {
-	if d := x.doubtAbout(record); d == nil || mismatch && !d.Mismatch {
-		raised := &doubt{record.Stamp.Index, record.FullAt, mismatch}
-		x.doubt.Store(raised)
-		_ = x.cache.Remember(x.doubtMemo(), raised) // the call has its answer, and this process its doubt
-	}
+func (d doubt) memo() string { return fmt.Sprint("doubt ", d.index, d.fulls, d.mismatch) }
+
+// doubted reports whether any doubt stands against a record, which may be nil.
+func (x *index) doubted(record *mirror.Record) bool {
+	return record != nil && (x.holds(doubtOf(record, false)) || x.mismatched(record))
 }
 
-// settleDoubt lifts d, which may be nil. The read-back that settled it may be in
-// the same second as the last.
-func (x *index) settleDoubt(d *doubt) error {
-	if d == nil {
-		return nil
-	}
-	if now := x.doubt.Load(); now.Index == d.Index && now.FullAt.Equal(d.FullAt) {
-		x.doubt.Store(new(doubt))
-		return x.cache.Remember(x.doubtMemo(), doubt{})
-	}
-	return nil
+func (x *index) mismatched(record *mirror.Record) bool { return x.holds(doubtOf(record, true)) }
+
+func (x *index) holds(d doubt) bool {
+	_, ok := x.doubts.Load(d)
+	return ok
 }
 
-// recallDoubt takes in what another process raised or settled.
-func (x *index) recallDoubt() {
-	if d := new(doubt); x.cache.Recall(x.doubtMemo(), d) {
-		x.doubt.Store(d)
+// raise keeps a doubt, and tells other processes of it.
+func (x *index) raise(d doubt) {
+	if shared, _ := x.doubts.LoadOrStore(d, false); !shared.(bool) {
+		x.doubts.Store(d, x.cache.Remember(d.memo(), true) == nil) // or else the next call to meet it tries again
 	}
 }
 
-func (x *index) doubtMemo() string { return "doubt " + x.name }
+// recallDoubts takes in those that other processes raised against a record.
+func (x *index) recallDoubts(record *mirror.Record) {
+	for _, d := range []doubt{doubtOf(record, false), doubtOf(record, true)} {
+		if x.cache.Recall(d.memo(), new(bool)) {
+			x.doubts.Store(d, true)
+		}
+	}
+}

@@ -65,7 +65,7 @@ func (r *Retriever) syncDue(ctx context.Context, reported time.Time) (bool, erro
 	if err != nil {
 		return false, err
 	}
-	return r.renewalDue(record, o.now) || r.index.doubtAbout(record) != nil || len(record.Doubts)+record.Mismatches > 0 ||
+	return r.renewalDue(record, o.now) || r.index.doubted(record) || len(record.Doubts)+record.Mismatches > 0 ||
 		record.Evidence.Revision != o.evidence.Revision ||
 		// Not Equal, which compares stamps too: another follower's would differ.
 		record.Corpus.Basis != o.corpus.Basis || record.Corpus.Files() != o.corpus.Files() ||

@@ -39,7 +39,7 @@ type index struct {
 
 	recordMu sync.Mutex
 	loaded   atomic.Pointer[loadedRecord]
-	doubt    atomic.Pointer[doubt]
+	doubts   sync.Map // doubt → whether the cache has it
 }
 
 // described is an open adapter and what it last said of itself.
@@ -153,8 +153,9 @@ func (x *index) record(present *corpus.Corpus) (*mirror.Record, error) {
 	}
 	if record.Corpus, record.Evidence.State = c, hostState; c == nil {
 		record = nil
+	} else {
+		x.recallDoubts(record)
 	}
-	x.recallDoubt()
 	x.loaded.Store(&loadedRecord{record, version})
 	return record, nil
 }
@@ -177,6 +178,9 @@ func (x *index) save(record *mirror.Record) error {
 	if err := x.cache.Save(x.name, record.Corpus, note, record.Evidence.State); err != nil {
 		x.loaded.Store(nil) // it may have been committed all the same
 		return err
+	}
+	if l := x.loaded.Load(); l == nil || l.version != version {
+		x.recallDoubts(record)
 	}
 	x.loaded.Store(&loadedRecord{record, version})
 	return nil

@@ -117,12 +117,10 @@ func (r *Retriever) identify(ctx context.Context, c *corpus.Corpus, recheck bool
 		return r.whole
 	}
 	if now.Head != "" {
-		const name = "checkout"
-		var memo git.Memo
-		r.state.Cache.Recall(name, &memo)
+		memo := git.Memo(r.state.Checkout())
 		if commit, tree, clean := git.Clean(ctx, r.dir, c.Changed, &memo); clean {
 			now.Commit, now.Tree = commit, tree
-			_ = r.state.Cache.Remember(name, memo) // without it the next commit is only slower
+			_ = r.state.SaveCheckout(memo) // without it the next commit is only slower
 		}
 	}
 	r.whole = now

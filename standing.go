@@ -101,7 +101,7 @@ func (c *Caller) withIndex(ctx context.Context, ask, answer func(*standing) erro
 		if overtaken {
 			s.lower(envelope.Stale, envelope.SyncUnfinished)
 		} else if s.doubted {
-			c.r.index.raiseDoubt(s.record, slices.Contains(s.reasons, envelope.IndexMismatch))
+			c.r.index.raise(doubtOf(s.record, slices.Contains(s.reasons, envelope.IndexMismatch)))
 		}
 		if err := c.attest(ctx, s); err != nil {
 			return err
@@ -172,7 +172,7 @@ func (c *Caller) stand(ctx context.Context, p *present) (*standing, error) {
 	if s.applied.Header.PermissionEpoch != p.view.Header.PermissionEpoch {
 		s.lower(envelope.Stale, envelope.EpochChanged)
 	}
-	if d := c.r.index.doubtAbout(s.record); s.record.Mismatches > 0 || d != nil && d.Mismatch {
+	if s.record.Mismatches > 0 || c.r.index.mismatched(s.record) {
 		s.lower(envelope.Stale, envelope.IndexMismatch)
 	} else if len(s.record.Doubts) > 0 && (p.mode != manifest.Filtered || s.applied.Access.ReadsAny(s.record.DoubtLabels)) {
 		s.lower(envelope.Stale, envelope.SyncUnfinished)

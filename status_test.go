@@ -115,8 +115,16 @@ func TestTimePasses(t *testing.T) {
 // tampered is the lexical adapter with some of its methods replaced.
 type tampered struct {
 	adapter.Adapter
-	apply    func(context.Context, adapter.Batch) error
-	describe func(*adapter.Description)
+	apply     func(context.Context, adapter.Batch) error
+	describe  func(*adapter.Description)
+	inventory func() // called first
+}
+
+func (x *tampered) Inventory(ctx context.Context, s adapter.Selection, visit func(adapter.Entry) error) (adapter.Summary, error) {
+	if x.inventory != nil {
+		x.inventory()
+	}
+	return x.Adapter.Inventory(ctx, s, visit)
 }
 
 func (x *tampered) Apply(ctx context.Context, b adapter.Batch) error {
@@ -153,6 +161,18 @@ func (x *tampered) behindItsBack(w *workspace, b adapter.Batch) {
 	w.ok(err)
 	b.Stamp = summary.Stamp
 	w.ok(x.Adapter.Apply(w.Context(), b))
+}
+
+// swapForStray puts a stray in place of alice's chunk with a word, so that the count holds.
+func (x *tampered) swapForStray(w *workspace, word, text string) {
+	cited := w.search("alice", word, 1).Passages[0]
+	var stray adapter.Entry
+	_, err := x.Inventory(w.Context(), adapter.Selection{Objects: []digest.Digest{cited.ObjectID}}, func(e adapter.Entry) error {
+		stray = adapter.Entry{ID: digest.Of([]byte("stray")), Object: e.Object, Labels: e.Labels}
+		return nil
+	})
+	w.ok(err)
+	x.behindItsBack(w, adapter.Batch{Delete: []digest.Digest{cited.Span.ChunkID}, Put: []adapter.Chunk{{Entry: stray, Text: text}}})
 }
 
 // Spec: ATT-1, ATT-3.
@@ -202,14 +222,7 @@ func TestDriftIsFoundAndRepaired(t *testing.T) {
 func TestDriftThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
 	w, x := tamperedHandbook(t)
 	w.sync()
-	cited := w.search("alice", "sixteen", 1).Passages[0]
-	var stray adapter.Entry
-	_, err := x.Inventory(t.Context(), adapter.Selection{Objects: []digest.Digest{cited.ObjectID}}, func(e adapter.Entry) error {
-		stray = adapter.Entry{ID: digest.Of([]byte("stray")), Object: e.Object, Labels: e.Labels}
-		return nil
-	})
-	w.ok(err)
-	x.behindItsBack(w, adapter.Batch{Delete: []digest.Digest{cited.Span.ChunkID}, Put: []adapter.Chunk{{Entry: stray, Text: "walrus"}}})
+	x.swapForStray(w, "sixteen", "walrus")
 	w.finds("alice", "walrus", envelope.Stale)
 	w.finds("alice", "sixteen", envelope.Stale)
 	first := w
@@ -336,4 +349,22 @@ func TestGateForAnOutsideRetriever(t *testing.T) {
 		paths = append(paths, e.Path)
 	}
 	w.equal("what passed", w.paths("alice"), paths)
+}
+
+func TestDriftThatIsMetDuringAnotherProcessesSyncStands(t *testing.T) {
+	w, x := tamperedHandbook(t)
+	w.sync()
+	x.swapForStray(w, "sixteen", "walrus")
+	other := *w
+	other.opts.Index = lexical.Open
+	searcher := other.open()
+	w.edit(hiring, "Two", "Three")
+	x.inventory = func() { // the sync has loaded its record, and saved nothing
+		x.inventory = nil
+		searcher.finds("alice", "walrus", envelope.Stale)
+	}
+	w.equal("the sync under way", attest.Incremental, w.sync().Method)
+	w.equal("its process's status", envelope.Stale, w.status("alice").SnapshotStatus)
+	w.equal("its next sync", attest.Full, w.sync().Method)
+	w.finds("alice", "sixteen", envelope.Current, leave)
 }

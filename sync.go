@@ -110,8 +110,7 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	if s.Last, err = r.index.record(o.corpus); err != nil {
 		return nil, err
 	}
-	doubt := r.index.doubtAbout(s.Last)
-	s.Full = s.Full || doubt != nil || r.renewalDue(s.Last, o.now)
+	s.Full = s.Full || r.index.doubted(s.Last) || r.renewalDue(s.Last, o.now)
 	s.Index, s.Tree, s.Now = d.Adapter, tree.Dir(r.dir), o.now
 	s.NewIndex, s.Save, s.Progress = r.state.Journal.NextIndex, r.index.save, r.opts.Progress
 
@@ -127,10 +126,7 @@ func (r *Retriever) syncOnce(ctx context.Context, s *mirror.Sync) (*mirror.Recor
 	if err := r.state.Journal.RecordReadBack(readBack, r.entry(ctx, o)); err != nil {
 		return nil, err
 	}
-	if err := r.index.save(record); err != nil {
-		return nil, err
-	}
-	return record, r.index.settleDoubt(doubt)
+	return record, r.index.save(record)
 }
 
 func (r *Retriever) renewalDue(record *mirror.Record, now time.Time) bool {

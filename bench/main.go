@@ -87,10 +87,14 @@ func (r *run) borrowText(dir string) {
 	check(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if err == nil && filepath.Ext(path) == ".md" {
 			page := must(os.ReadFile(path))
-			r.Bodies, size = append(r.Bodies, page[frontmatter.Body(path, page):]), size+len(page)
+			body := page[frontmatter.Body(path, page):]
+			r.Bodies, size = append(r.Bodies, body), size+len(body)
 		}
 		return err
 	}))
+	if size == 0 {
+		log.Fatalf("%s holds no Markdown", dir)
+	}
 	r.PageSize = size / len(r.Bodies)
 	log.Printf("%d texts of %d bytes on average", len(r.Bodies), r.PageSize)
 }
@@ -153,10 +157,13 @@ func timed(op func()) time.Duration {
 // samples are timings of one operation.
 type samples []time.Duration
 
-// sample times op n times, or as many as fit in half a minute and at least three.
+// sample times op n times, or as many as fit in 90 seconds and at least three.
 func sample(n int, op func(i int) time.Duration) (s samples) {
-	for began := time.Now(); len(s) < min(n, 3) || len(s) < n && time.Since(began) < 30*time.Second; {
+	for began := time.Now(); len(s) < min(n, 3) || len(s) < n && time.Since(began) < 90*time.Second; {
 		s = append(s, op(len(s)))
+	}
+	if len(s) < n {
+		log.Printf("  (the next figures are from %d runs, not %d)", len(s), n)
 	}
 	return s
 }

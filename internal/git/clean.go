@@ -1,7 +1,6 @@
 package git
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -11,11 +10,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -89,36 +86,47 @@ func compare(ctx context.Context, dir, root string, memo Memo, only ...string) (
 			return nil, errDiffers
 		}
 	}
-	byFolder := map[string][]string{}
-	for name := range objects {
-		byFolder[path.Dir(name)] = append(byFolder[path.Dir(name)], name)
+	var stamps map[string]tree.Stamp
+	if len(only) == 0 {
+		var err error
+		if stamps, err = stampsOf(ctx, dir, objects); err != nil {
+			return nil, err
+		}
 	}
-	folders := slices.Collect(maps.Keys(byFolder))
-	matched := make([]Memo, len(folders))
-	err := parallel.Try(ctx, len(folders), func(i int) error {
-		entries, err := tree.Dir(dir).ReadDir(folders[i])
-		if err != nil {
-			return err
+	var due []string
+	matched := make(Memo, 0, len(objects)*len(voucher{}))
+	for name, o := range objects {
+		v := o.voucher(stamps[name])
+		if !vouched[v] {
+			due = append(due, name)
 		}
-		stamps := make(map[string]tree.Stamp, len(entries))
-		for _, entry := range entries {
-			stamps[entry.Name] = entry.Stamp
+		if stamps[name] != 0 {
+			matched = append(matched, v[:]...)
 		}
-		for _, name := range byFolder[folders[i]] {
-			o, stamp := objects[name], stamps[path.Base(name)]
-			v := o.voucher(stamp)
-			if !vouched[v] {
-				if err := cmp.Or(ctx.Err(), o.compare(filepath.Join(dir, name))); err != nil {
-					return err
-				}
-			}
-			if stamp != 0 {
-				matched[i] = append(matched[i], v[:]...)
-			}
+	}
+	return matched, parallel.Try(ctx, len(due), func(i int) error { return objects[due[i]].compare(filepath.Join(dir, due[i])) })
+}
+
+// stampsOf returns the stamps of the files in a tree's folders, by path.
+func stampsOf(ctx context.Context, dir string, objects map[string]object) (map[string]tree.Stamp, error) {
+	folders := []string{"."}
+	for name, o := range objects {
+		if o.mode == modeFolder {
+			folders = append(folders, name)
 		}
-		return nil
+	}
+	entries := make([][]tree.Entry, len(folders))
+	err := parallel.Try(ctx, len(folders), func(i int) (err error) {
+		entries[i], err = tree.Dir(dir).ReadDir(folders[i])
+		return err
 	})
-	return slices.Concat(matched...), err
+	stamps := make(map[string]tree.Stamp, len(objects))
+	for i, folder := range folders {
+		for _, entry := range entries[i] {
+			stamps[path.Join(folder, entry.Name)] = entry.Stamp
+		}
+	}
+	return stamps, err
 }
 
 func (o object) compare(file string) error {

@@ -77,6 +77,7 @@ type Record struct {
 	Method     attest.Method
 	ObservedAt time.Time
 	FullAt     time.Time // of the last full read-back
+	Fulls      int       // counts those, since two can fall in one second
 	Whole      Whole
 
 	// Doubts are the objects that the index may hold otherwise, and DoubtLabels

@@ -71,6 +71,12 @@ func (s *Sync) Run(ctx context.Context) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Last != nil {
+		r.Fulls = s.Last.Fulls
+	}
+	if r.Method == attest.Full {
+		r.Fulls++
+	}
 	r.Stamp, r.Mismatches = s.stamp, found.mismatches
 	r.addDoubts(found.faults)
 	return r, nil

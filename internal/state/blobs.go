@@ -43,9 +43,9 @@ func (dir blobs) read(key uint64) (string, error) {
 	return blob.String(), nil
 }
 
-// add deletes every blob whose key is not in use, and writes those of the wanted
-// ones. So a blob outlives its last use by one commit, and a crash never leaves a
-// root without its blobs.
+// add deletes every blob whose key is not in use, and writes the wanted ones that
+// are then missing. So a blob outlives its last use by one commit, and a crash
+// never leaves a root without its blobs.
 func (dir blobs) add(wanted map[uint64]string, used map[uint64]bool) error {
 	if err := os.MkdirAll(string(dir), 0o700); err != nil {
 		return err
@@ -58,15 +58,16 @@ func (dir blobs) add(wanted map[uint64]string, used map[uint64]bool) error {
 	if err != nil {
 		return err
 	}
+	present := make(map[string]bool, len(entries))
 	for _, entry := range entries {
-		if !kept[entry.Name()] {
+		if present[entry.Name()] = kept[entry.Name()]; !kept[entry.Name()] {
 			_ = os.Remove(filepath.Join(string(dir), entry.Name())) // or else at the next save
 		}
 	}
 	added := map[string]string{}
 	for key, blob := range wanted {
-		if !used[key] {
-			added[blobName(key)] = blob
+		if name := blobName(key); !present[name] {
+			added[name] = blob
 		}
 	}
 	return durable.WriteAll(string(dir), added)

@@ -20,11 +20,12 @@ import (
 const (
 	roots = "roots" // name → root
 	notes = "notes" // name → whatever was saved with it
-	memos = "memos" // cache format, name → a value that belongs to no corpus
+	memos = "memos" // cache format, name → value
 )
 
 // A Cache holds named corpora, which share their shards. Each has a note, and an
-// annex for what is too large to be written with every change.
+// annex for what is too large to be written with every change. Memos are
+// small values that belong to no corpus.
 type Cache struct {
 	db    *store.DB
 	blobs blobs
@@ -60,7 +61,7 @@ func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (loaded *co
 		return c.loadShards(loaded, r.Shards[:], known)
 	})
 	if errors.Is(err, store.ErrDamaged) {
-		return nil, "", c.db.Create(func(*store.Tx) error { return nil })
+		return nil, "", c.reset()
 	}
 	if err != nil || loaded == nil {
 		return nil, "", err
@@ -111,10 +112,14 @@ func (c *Cache) Save(name string, saved *corpus.Corpus, note any, annex string) 
 func (c *Cache) update(fn func(*store.Tx) error) error {
 	err := c.db.Update(fn)
 	if errors.Is(err, store.ErrDamaged) {
-		return c.db.Create(fn)
+		if err = c.reset(); err == nil {
+			return c.db.Update(fn)
+		}
 	}
 	return err
 }
+
+func (c *Cache) reset() error { return c.db.Create(func(*store.Tx) error { return nil }) }
 
 // Remember saves a value for [Cache.Recall].
 func (c *Cache) Remember(name string, value any) error {

@@ -52,33 +52,6 @@ func tenantsDir(workspace, corpus string) (string, error) {
 	return filepath.Join(home, "cambium-retrieve", Name(corpus, resolve(workspace))), err
 }
 
-// LastEvidence returns what [Cache.SaveEvidence] last saved for a workspace, or
-// zero. It serves before the tenant is known, so long as there is only one.
-func LastEvidence(named, workspace, corpus string) host.Evidence {
-	if named == "" {
-		dir, _ := tenantsDir(workspace, corpus)
-		tenants, _ := os.ReadDir(dir)
-		if len(tenants) != 1 {
-			return host.Evidence{}
-		}
-		named = filepath.Join(dir, tenants[0].Name())
-	}
-	f, err := Existing(named)
-	if err != nil {
-		return host.Evidence{}
-	}
-	var e host.Evidence
-	if !f.Cache.Recall(evidenceMemo, &e) {
-		return host.Evidence{}
-	}
-	return e
-}
-
-// SaveEvidence keeps a Host's evidence for [LastEvidence].
-func (c *Cache) SaveEvidence(e host.Evidence) error { return c.Remember(evidenceMemo, e) }
-
-const evidenceMemo = "evidence"
-
 // Find opens the state folder of a workspace, and never sets one up: the error is
 // then [fs.ErrNotExist]. It calls corpus for its name, and asks h, only if no
 // folder is named.

@@ -1,15 +1,16 @@
 // Package state is the private folder that holds all that is not the workspace:
 //
-//	state.json   its format, tenant, corpus and feed stream
-//	key.pem      the default signing key
-//	keys/        the public keys of earlier and external signers
-//	token.secret what signs the bearer tokens that the operator issues
-//	journal.db   watermarks and the operator's record
-//	cache.db     the last observation, and what each index was last read back as
-//	cache/       the large parts of those
-//	index/       a folder for each index
+//	state.json     its format, tenant, corpus and feed stream
+//	key.pem        the default signing key
+//	keys/          the public keys of earlier and external signers
+//	token.secret   what signs the bearer tokens that the operator issues
+//	journal.db     watermarks and the operator's record
+//	cache.db       the last observation, each index's last read-back, and memos
+//	cache/         the large parts of those
+//	checkout.memo  which files match their Git objects
+//	index/         a folder for each index
 //
-// The cache and the indexes are rebuilt when damaged. The rest never is.
+// The cache, the memo and the indexes are rebuilt when damaged. The rest never is.
 package state
 
 import (

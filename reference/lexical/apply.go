@@ -99,11 +99,13 @@ func (w *writer) add(shards []shard) error {
 	var g errgroup.Group
 	for i, s := range shards {
 		g.Go(func() error {
-			built, _, err := plugin.New(s.documents())
-			if err == nil {
-				files[i], err = w.store.write(built.(segmentapi.UnpersistedSegment).Persist)
-			}
-			return err
+			return guard(func() error {
+				built, _, err := plugin.New(s.documents())
+				if err == nil {
+					files[i], err = w.store.write(built.(segmentapi.UnpersistedSegment).Persist)
+				}
+				return err
+			})
 		})
 	}
 	if err := g.Wait(); err != nil {

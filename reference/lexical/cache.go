@@ -49,6 +49,7 @@ func newCache(room int) *cache {
 func (c *cache) resize(chunks int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	chunks = min(max(chunks, 0), math.MaxInt32) // it comes from segments that may be damaged
 	c.room, c.chunks = c.room+perChunkBytes*(chunks-c.chunks), chunks
 }
 

@@ -100,7 +100,7 @@ func TestRotAnywhereInSegmentIsFound(t *testing.T) {
 	path := filesIn(t, dir)[0]
 	info, err := os.Stat(path)
 	check(t, err)
-	for offset := int64(0); offset < info.Size(); offset += 3 {
+	for offset := int64(0); offset < info.Size(); offset++ {
 		rot := func() error { return flip(path, (float64(offset)+0.5)/float64(info.Size()-1)) }
 		check(t, unnoticed(path, rot))
 		cold := open(t, dir)

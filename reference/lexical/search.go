@@ -22,7 +22,7 @@ func (l *lexical) Search(ctx context.Context, query adapter.Query) (adapter.Resu
 		return adapter.Result{}, err
 	}
 	defer s.release()
-	best := ranking{limit: min(query.Limit, s.Total)}
+	best := ranking{limit: min(query.Limit, math.MaxInt/2)}
 	if best.limit > 0 {
 		if err := guard(func() error { return l.search(ctx, s, query, &best) }); err != nil {
 			return adapter.Result{}, err

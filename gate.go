@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/host"
-	"github.com/cambium-retrieve/retrieve/internal/chunk"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/parallel"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
@@ -35,7 +35,7 @@ func (c *Caller) Gate(ctx context.Context, hits []adapter.Hit) (Results, error) 
 			return Results{Currency: unsupported(err)}, err
 		}
 		g := c.newGate(p)
-		if _, err := g.admit(hits, len(hits)); err != nil {
+		if _, err := g.admit(ctx, hits, len(hits)); err != nil {
 			return Results{Currency: unsupported(err)}, err
 		}
 		if !g.moved || attempt == attempts {
@@ -50,15 +50,8 @@ func (c *Caller) Gate(ctx context.Context, hits []adapter.Hit) (Results, error) 
 type gate struct {
 	*present
 	r      *Retriever
-	files  map[*corpus.Page]file
 	passed []passage
 	moved  bool // a page changed after it was observed
-}
-
-// A file is a page read through. It has no chunks if it had changed.
-type file struct {
-	data   []byte
-	chunks []chunk.Chunk
 }
 
 type passage struct {
@@ -70,56 +63,68 @@ type passage struct {
 }
 
 func (c *Caller) newGate(p *present) *gate {
-	return &gate{present: p, r: c.r, files: map[*corpus.Page]file{}}
+	return &gate{present: p, r: c.r}
 }
 
 // admit starts afresh, and passes hits in order until it has enough. It returns
 // those that the view does not hold.
-func (g *gate) admit(hits []adapter.Hit, enough int) (refused []adapter.Hit, err error) {
+func (g *gate) admit(ctx context.Context, hits []adapter.Hit, enough int) (refused []adapter.Hit, err error) {
 	g.passed = g.passed[:0]
 	seen := make(map[digest.Digest]bool, enough)
-	for _, hit := range hits {
-		if len(g.passed) == enough {
-			break
+	for len(hits) > 0 && len(g.passed) < enough {
+		var held []passage
+		for ; len(hits) > 0 && len(g.passed)+len(held) < enough; hits = hits[1:] {
+			hit := hits[0]
+			switch page, span := g.corpus.Chunk(hit.ID); {
+			case !g.view.Holds(page):
+				refused = append(refused, hit)
+			case notFinite(hit.Score):
+				return nil, errors.New("the index gave a score that is no number")
+			case !seen[hit.ID]:
+				seen[hit.ID], held = true, append(held, passage{page: page, span: span, score: hit.Score})
+			}
 		}
-		page, span := g.corpus.Chunk(hit.ID)
-		if !g.view.Holds(page) {
-			refused = append(refused, hit)
-			continue
-		}
-		if notFinite(hit.Score) {
-			return nil, errors.New("the index gave a score that is no number")
-		}
-		f, err := g.read(page)
-		if err != nil {
+		if err := g.readThrough(ctx, held); err != nil {
 			return nil, err
-		}
-		if f.chunks != nil && !seen[hit.ID] {
-			seen[hit.ID] = true
-			c := f.chunks[span]
-			g.passed = append(g.passed, passage{page, span, string(f.data[c.Start:c.End]), c.Headings, hit.Score})
 		}
 	}
 	return refused, nil
 }
 
-func (g *gate) read(page *corpus.Page) (file, error) {
-	f, ok := g.files[page]
-	if ok {
-		return f, nil
+// readThrough passes those of the passages whose pages are as they were observed.
+// It reads each page once, on any core, and keeps none, since they may be large.
+func (g *gate) readThrough(ctx context.Context, passages []passage) error {
+	byPage := map[*corpus.Page][]*passage{}
+	for i, p := range passages {
+		byPage[p.page] = append(byPage[p.page], &passages[i])
 	}
-	data, err := page.Read(tree.Dir(g.r.dir))
-	switch {
-	case errors.Is(err, corpus.ErrChanged):
-		g.moved = true
-		g.r.observer.Suspect(page.Path)
-	case err != nil:
-		return f, problem.Unsupportedf(envelope.WorkspaceUnreadable, "a page cannot be read")
-	default:
-		f = file{data, page.Chunks(data)}
+	pages := slices.Collect(maps.Keys(byPage))
+	err := parallel.Try(ctx, len(pages), func(i int) error {
+		data, err := pages[i].Read(tree.Dir(g.r.dir))
+		if errors.Is(err, corpus.ErrChanged) {
+			return nil
+		} else if err != nil {
+			return problem.Unsupportedf(envelope.WorkspaceUnreadable, "a page cannot be read")
+		}
+		chunks := pages[i].Chunks(data)
+		for _, p := range byPage[pages[i]] {
+			c := chunks[p.span]
+			p.text, p.headings = string(data[c.Start:c.End]), c.Headings
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	g.files[page] = f
-	return f, nil
+	for _, p := range passages {
+		if p.text != "" { // no chunk is empty
+			g.passed = append(g.passed, p)
+		} else {
+			g.moved = true
+			g.r.observer.Suspect(p.page.Path)
+		}
+	}
+	return nil
 }
 
 // seal signs an envelope for each of the first k passages.

@@ -116,7 +116,7 @@ func (s *standing) search(ctx context.Context, g *gate, query string, wanted int
 			return err
 		}
 		hits := slices.SortedFunc(slices.Values(result.Hits), adapter.Hit.Compare)
-		refused, err := g.admit(hits, wanted)
+		refused, err := g.admit(ctx, hits, wanted)
 		if err != nil {
 			return err
 		}

@@ -115,11 +115,15 @@ licence: %s
 // Queries returns n queries, each of two to four words from the text of one page.
 func (c Corpus) Queries(n int) []string {
 	r := c.random(queryStream)
-	queries := make([]string, n)
+	queries, texts := make([]string, n), map[int][]string{} // a few large pages come up again and again
 	for i := range queries {
-		_, page := c.Page(r.IntN(c.Pages))
-		_, body, _ := strings.Cut(string(page), "\n---\n")
-		text := strings.FieldsFunc(body, func(r rune) bool { return !unicode.IsLetter(r) })
+		at := r.IntN(c.Pages)
+		if texts[at] == nil {
+			_, page := c.Page(at)
+			_, body, _ := strings.Cut(string(page), "\n---\n")
+			texts[at] = strings.FieldsFunc(body, func(r rune) bool { return !unicode.IsLetter(r) })
+		}
+		text := texts[at]
 		words := make([]string, 2+r.IntN(3))
 		for j := range words {
 			words[j] = text[r.IntN(len(text))]

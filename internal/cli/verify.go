@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -83,6 +84,12 @@ func (a *app) verify(ctx context.Context, v verifyFlags, files []string) error {
 		if _, err := os.Stat(name); err != nil && name != "-" {
 			return unopened(name, err)
 		}
+	}
+	if slices.Contains(files, "-") {
+		// The command that feeds it may be about to make the key, on its first run.
+		piped := bufio.NewReader(a.Stdin)
+		_, _ = piped.Peek(1) // reading it will meet any error again
+		a.Stdin = piped
 	}
 	opts, err := a.auditOptions(ctx, v)
 	if err != nil {

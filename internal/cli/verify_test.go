@@ -3,11 +3,15 @@ package cli_test
 import (
 	"crypto/ed25519"
 	"encoding/csv"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/cambium-retrieve/retrieve/fixtures"
+	"github.com/cambium-retrieve/retrieve/internal/cli"
 	"github.com/cambium-retrieve/retrieve/internal/git/gittest"
 	"github.com/cambium-retrieve/retrieve/internal/pemkey"
 )
@@ -236,5 +240,38 @@ func TestVerifyUsage(t *testing.T) {
 		"--operator-record not-there": "not-there: it cannot be read",
 	} {
 		o.has(o.run(2, "verify sixteen "+args), message)
+	}
+}
+
+// lateReader makes its content only when it is first read.
+type lateReader struct {
+	make    func() string
+	content io.Reader
+}
+
+func (r *lateReader) Read(p []byte) (int, error) {
+	if r.content == nil {
+		r.content = strings.NewReader(r.make())
+	}
+	return r.content.Read(p)
+}
+
+func TestVerifyWaitsForAFirstSearchThatIsPipedIn(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fixtures.Handbook()); err != nil {
+		t.Fatal(err)
+	}
+	flags := []string{"-C", dir, "--state", t.TempDir(), "--as", "alice"}
+	now := func() time.Time { return time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC) }
+	run := func(stdin io.Reader, args ...string) string {
+		var output strings.Builder
+		if status := cli.Run(t.Context(), cli.Env{Stdin: stdin, Stdout: &output, Stderr: &output, Now: now}, append(args, flags...)); status != 0 {
+			t.Errorf("%s: exit status %d\n%s", args[0], status, &output)
+		}
+		return output.String()
+	}
+	search := &lateReader{make: func() string { return run(nil, "search", "--sync", "--json", "-k", "1", "sixteen") }}
+	if got := run(search, "verify", "-"); !strings.Contains(got, "1 of 1 citation passed") {
+		t.Errorf("got %s", got)
 	}
 }

@@ -53,6 +53,7 @@ type Basis struct {
 	AsOf      string        // empty if no rule can read the date
 	Labels    digest.Digest // the Host's way of labelling
 	Outsiders digest.Digest // the files out of scope that a link could name
+	Site      digest.Digest // what pages inherit in a Hugo site
 }
 
 // Equal reports whether two corpora are known to hold the same.

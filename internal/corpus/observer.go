@@ -11,6 +11,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/cambium"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/chunk"
+	"github.com/cambium-retrieve/retrieve/internal/hugo"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
@@ -40,6 +41,7 @@ type Observer struct {
 	repository *cambium.Repository // nil for a plain folder
 	governed   *watchedTree        // through which it reads
 	outsiders  outsiders           // as of the last scan
+	site       *hugo.Site          // the same; nil unless the policy reads Hugo's facts
 	policy     *policy.Policy
 	policyDir  string
 	sources    []string // of the policy's facts
@@ -134,6 +136,7 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 		Reading:   canon.List(nil).Text(CacheFormat).Text(chunk.ID).Digest(o.policy.ID).Digest(owner.Key()).Sum(),
 		Labels:    in.LabelRevision,
 		Outsiders: o.outsiders.id,
+		Site:      o.siteID(),
 	}
 	if o.policy.ReadsDate {
 		basis.AsOf = in.AsOf
@@ -157,8 +160,14 @@ func (o *Observer) Observe(ctx context.Context, in Inputs) (*Corpus, error) {
 			return nil, err
 		}
 	}
+	basis.Outsiders, basis.Site = o.outsiders.id, o.siteID()
+	if basis.Site != old.Basis.Site { // any page may have other facts
+		old = o.blank(basis)
+	}
+	if o.site != nil {
+		owner = plain{o.site}
+	}
 	root := old.Root
-	basis.Outsiders = o.outsiders.id
 	root.Basis = basis
 	d := &draft{reader: reader{o.policy, owner, in.AsOf}, tree: o.tree, old: old, outsiders: o.outsiders}
 	c, err := d.update(ctx, root, l, in.Label)

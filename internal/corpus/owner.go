@@ -6,6 +6,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
+	"github.com/cambium-retrieve/retrieve/internal/hugo"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/manifest"
 )
@@ -27,13 +28,20 @@ type owner interface {
 }
 
 // plain is the owner of a folder with no governed state but its frontmatter.
-type plain struct{}
+type plain struct {
+	site *hugo.Site // nil unless the policy reads Hugo's facts
+}
 
 func (plain) Key() digest.Digest { return digest.Digest{} }
 
 func (plain) PolicyDir() string { return "." }
 
-func (plain) CheckSource(from string) error { return policy.FrontmatterOnly(from) }
+func (plain) CheckSource(from string) error {
+	if fromHugo(from) {
+		return hugo.CheckSource(from)
+	}
+	return policy.FrontmatterOnly(from)
+}
 
 func (plain) Identity([]string) (manifest.Standards, manifest.Profile) {
 	return manifest.Standards{}, manifest.Profile{}
@@ -41,7 +49,12 @@ func (plain) Identity([]string) (manifest.Standards, manifest.Profile) {
 
 func (plain) Load(context.Context) error { return nil }
 
-func (plain) Facts(path string, page []byte) (func(from string) (any, error), error) {
+func (p plain) Facts(path string, page []byte) (func(from string) (any, error), error) {
 	fields, err := frontmatter.Parse(path, page)
-	return func(from string) (any, error) { return fields.Lookup(strings.TrimPrefix(from, "frontmatter.")) }, err
+	return func(from string) (any, error) {
+		if fromHugo(from) {
+			return p.site.Fact(from, path, fields)
+		}
+		return fields.Lookup(strings.TrimPrefix(from, "frontmatter."))
+	}, err
 }

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/internal/hugo"
 	"github.com/cambium-retrieve/retrieve/internal/ident"
 	"github.com/cambium-retrieve/retrieve/internal/parallel"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
@@ -73,7 +74,8 @@ func spell(name string) string {
 // scan lists every file in scope, one level of folders at a time.
 func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing, error) {
 	var mu sync.Mutex
-	var outside []string
+	var outside, declaring []string
+	isSite := o.readsHugo()
 	l := &listing{complete: true}
 	if o.corpus != nil {
 		for i, s := range o.corpus.Shards {
@@ -89,7 +91,7 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 			if errors.Is(err, fs.ErrNotExist) && level[i] != "." {
 				return nil // deleted since its parent was listed
 			}
-			if err != nil && (o.policy.Enters(level[i]) || !errors.Is(err, fs.ErrPermission)) {
+			if err != nil && (o.enters(level[i]) || !errors.Is(err, fs.ErrPermission)) {
 				return unreadable(err)
 			}
 			prefix := strings.TrimPrefix(level[i]+"/", "./")
@@ -98,8 +100,15 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 				if err := o.checkStaging(name); err != nil {
 					return err
 				}
-				switch folder := entry.Kind == tree.Folder; {
-				case folder && (o.policy.Enters(name) || o.linkable(name, true)):
+				folder := entry.Kind == tree.Folder
+				if isSite && !folder && hugo.Declares(name) {
+					mu.Lock()
+					declaring = append(declaring, name)
+					o.noteLinks(name, entry)
+					mu.Unlock()
+				}
+				switch {
+				case folder && (o.enters(name) || o.linkable(name, true)):
 					mu.Lock()
 					next = append(next, name)
 					mu.Unlock()
@@ -126,7 +135,7 @@ func (o *Observer) scan(ctx context.Context, suspects map[string]bool) (*listing
 		level = next
 	}
 	o.outsiders = newOutsiders(outside)
-	return l, nil
+	return l, o.readSite(declaring, l)
 }
 
 func (o *Observer) noteLinks(name string, entry tree.Entry) {
@@ -143,10 +152,10 @@ func (o *Observer) changes(events []watch.Event, suspects map[string]bool) *list
 	// A page may have been suspected under an earlier policy.
 	maps.DeleteFunc(suspects, func(name string, _ bool) bool { return !o.policy.InScope(name) })
 	for _, event := range events {
-		if event.Folder && o.policy.Enters(event.Path) || !utf8.ValidString(event.Path) || o.checkStaging(event.Path) != nil {
+		if event.Folder && o.enters(event.Path) || !utf8.ValidString(event.Path) || o.checkStaging(event.Path) != nil {
 			return nil
 		}
-		if !event.Folder && o.policy.InScope(event.Path) {
+		if !event.Folder && (o.policy.InScope(event.Path) || o.site != nil && hugo.Declares(event.Path)) {
 			suspects[event.Path] = true
 		} else if o.linkable(event.Path, event.Folder) {
 			return nil // an outsider may have come or gone
@@ -162,6 +171,9 @@ func (o *Observer) changes(events []watch.Event, suspects map[string]bool) *list
 	}
 	l := new(listing)
 	for name := range suspects {
+		if o.altersSite(name) {
+			return nil
+		}
 		entry, err := o.tree.Stat(name)
 		if errors.Is(err, fs.ErrNotExist) {
 			entry = tree.Entry{Kind: tree.File} // reading it will find it gone

@@ -23,7 +23,7 @@ var (
 		{"1/2/2006", "2/1/2006"}, {"1-2-2006", "2-1-2006"}, {"1.2.2006", "2.1.2006"},
 	}
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05PM", "3:04PM"}
-	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " UTC", " GMT"}
+	zoneLayouts  = []string{"", "Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z07", " -0700 MST", " UTC", " GMT"}
 
 	decoration = regexp.MustCompile(`(\d)(?:ST|ND|RD|TH)\b|([A-Z])\.|(SEP)T\b\.?|\b(?:OF|AT)\b|,`)
 	clockStart = regexp.MustCompile(`[T ]\d{1,2}:`)

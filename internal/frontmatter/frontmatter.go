@@ -46,23 +46,20 @@ func Parse(path string, page []byte) (Fields, error) {
 	fail := func(line int, what, remedy string) (Fields, error) {
 		return Fields{}, &problem.Input{File: path, Line: line, Problem: "the frontmatter " + what, Remedy: remedy}
 	}
-	parse, limit := parseYAML, maxBytes
-	switch b.language {
-	case "yaml":
-	case "toml":
-		parse, limit = parseTOML, maxTOMLBytes
-	case "json":
-		parse = parseJSON
-	default:
+	l, known := languages[b.language]
+	if !known {
 		return fail(text.LineNumber(page, b.opening), fmt.Sprintf("is in %.20q, which cannot be read", b.language), "write it in YAML, TOML or JSON")
 	}
 	if !b.closed {
 		return fail(text.LineNumber(page, b.opening), "is never closed", "end it with a "+b.fence+" line, or remove this one")
 	}
-	if b.end-b.start > limit {
-		return fail(text.LineNumber(page, b.opening), fmt.Sprintf("is larger than the limit of %d KiB", limit>>10), "move its bulk into the page or another file")
+	if b.end-b.start > l.limit {
+		return fail(text.LineNumber(page, b.opening), fmt.Sprintf("is larger than the limit of %d KiB", l.limit>>10), "move its bulk into the page or another file")
 	}
-	root, line, err := parse(page[b.start:b.end])
+	root, line, err := l.parse(page[b.start:b.end])
+	if err == nil && !isMapping(root) {
+		err = errShape
+	}
 	if err != nil {
 		return fail(text.LineNumber(page, b.start)+max(line, 1)-1, "cannot be read as "+b.language+": "+err.Error(),
 			"check its quotes, brackets and indentation")
@@ -70,7 +67,34 @@ func Parse(path string, page []byte) (Fields, error) {
 	return Fields{root}, nil
 }
 
-// Each parser returns the root mapping, or an error with its line in data if known.
+// Document reads a whole file of settings in "yaml", "toml" or "json", under the
+// same limits, into the types that [Fields.Lookup] gives.
+func Document(language string, data []byte) (any, error) {
+	l := languages[language]
+	if len(data) > l.limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d KiB", l.limit>>10)
+	}
+	root, _, err := l.parse(text.Clean(data))
+	if err != nil {
+		return nil, err
+	}
+	return plain(root), nil
+}
+
+var languages = map[string]struct {
+	// parse returns the root, or an error with its line in data if known.
+	parse func(data []byte) (root any, line int, err error)
+	limit int
+}{"yaml": {parseYAML, maxBytes}, "toml": {parseTOML, maxTOMLBytes}, "json": {parseJSON, maxBytes}}
+
+// isMapping is true of an empty block too.
+func isMapping(root any) bool {
+	if node, ok := root.(*yaml.Node); ok {
+		return node.Kind == yaml.MappingNode || node.ShortTag() == "!!null"
+	}
+	_, ok := root.(map[string]any)
+	return ok || root == nil
+}
 
 func parseYAML(data []byte) (root any, line int, err error) {
 	// Decoding into a Node skips the library's quadratic check for repeated keys.
@@ -90,13 +114,9 @@ func parseYAML(data []byte) (root any, line int, err error) {
 		line, cause := yamlfile.Cause(data, err)
 		return nil, line, errors.New(cause)
 	}
-	node := doc.Content[0]
-	if node.Kind != yaml.MappingNode && node.ShortTag() != "!!null" {
-		return nil, node.Line, errShape
-	}
 	aliased := 0
-	line, err = checkNode(node, 0, false, &aliased)
-	return node, line, err
+	line, err = checkNode(doc.Content[0], 0, false, &aliased)
+	return doc.Content[0], line, err
 }
 
 // checkNode enforces the limits, which also stop an alias that contains itself.
@@ -141,9 +161,6 @@ func parseJSON(data []byte) (root any, line int, err error) {
 			return nil, text.LineNumber(data, int(at.ByteOffset)), at.Err
 		}
 		return nil, 0, errors.New("a number is out of range")
-	}
-	if _, ok := root.(map[string]any); !ok {
-		return nil, 0, errShape
 	}
 	return root, 0, checkDepth(root, 0)
 }

@@ -42,7 +42,7 @@ func (f *fact) read(source func(from string) (any, error)) (any, *Verdict) {
 		return value, nil
 	case f.fallback != nil:
 		return f.fallback, nil
-	case FrontmatterOnly(f.from) != nil:
+	case FrontmatterOnly(f.from) != nil && !strings.HasPrefix(f.from, "hugo."):
 		return nil, f.refuse(&flaw{FactMissing, "is missing", "the ledger must have a row for the page that records it"})
 	}
 	return nil, f.refuse(&flaw{FactMissing, "is missing", "add it, or give the fact a default in " + File})
@@ -202,10 +202,17 @@ func toBool(raw any) (bool, *flaw) {
 	return false, illTyped(raw, "true or false", "write true or false")
 }
 
-// IsBool reports whether a fact of type bool would accept value.
-func IsBool(value any) bool {
-	_, bad := toBool(value)
-	return bad == nil
+// Bool reads a value as a fact of type bool would.
+func Bool(raw any) (value, ok bool) {
+	value, bad := toBool(raw)
+	return value, bad == nil
+}
+
+// Date reads a value as a fact of type date would.
+func Date(raw any) (day time.Time, ok bool) {
+	text, _ := toDate(raw)
+	day, err := time.Parse(time.DateOnly, text)
+	return day, err == nil
 }
 
 func toInt(raw any) (int64, *flaw) {

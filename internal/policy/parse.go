@@ -16,10 +16,10 @@ import (
 // Fact names are ASCII, so their byte order is also RFC 8785's.
 var factName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
-// FrontmatterOnly is the check on sources in a folder that has no other owner of facts.
+// FrontmatterOnly refuses every source but a page's own frontmatter.
 func FrontmatterOnly(from string) error {
 	if !strings.HasPrefix(from, "frontmatter.") {
-		return errors.New("outside a Cambium repository, facts come only from frontmatter")
+		return errors.New("outside a Cambium repository, facts come only from frontmatter.* and hugo.*")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
+	"github.com/cambium-retrieve/retrieve/internal/hugo"
 	"github.com/cambium-retrieve/retrieve/internal/policy"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
@@ -31,25 +32,23 @@ func (m *marker) HoldsText() bool { return m.others > m.bools }
 
 // forPlain returns a policy and grants that fit a folder of Markdown: every page
 // but the drafts is eligible, and user alone may read them.
-func forPlain(t tree.Tree, folderName, user string) (files []File, notice string, err error) {
+func forPlain(t tree.Tree, folderName, user string) ([]File, error) {
 	root, err := t.ReadDir(".")
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	s := survey{tree: t, Corpus: identity(folderName), Flags: []*marker{{Key: "published"}, {Key: "publish"}}}
 	s.Exclude, s.Hugo = notContent(root)
-	if s.walk(".", root); s.Hugo {
-		notice = hugoNotice
-	}
+	s.walk(".", root)
 	return []File{
 		render(policy.File, "plain.yaml", s),
 		render("eligibility.rego", "plain.rego", s),
 		Grants(folderName, user),
-	}, notice, nil
+	}, nil
 }
 
 // notContent returns the folders that hold a site generator's templates and output.
-func notContent(root []tree.Entry) (folders []string, hugo bool) {
+func notContent(root []tree.Entry) (folders []string, isHugo bool) {
 	has := func(prefix string) bool {
 		return slices.ContainsFunc(root, func(e tree.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
 	}
@@ -63,11 +62,10 @@ func notContent(root []tree.Entry) (folders []string, hugo bool) {
 }
 
 type survey struct {
-	Corpus   string
-	Exclude  []string
-	Hugo     bool     // the folder has a Hugo configuration or an _index page
-	Cascaded []string // patterns for the folders that Hugo marks as drafts
-	Flags    []*marker
+	Corpus  string
+	Exclude []string
+	Hugo    bool // the folder has a Hugo configuration or an _index page
+	Flags   []*marker
 
 	tree  tree.Tree
 	pages int
@@ -83,7 +81,7 @@ func (s *survey) walk(dir string, entries []tree.Entry) {
 			inside, _ := s.tree.ReadDir(at)
 			s.walk(at, inside)
 		default:
-			s.noteCascade(at)
+			s.Hugo = s.Hugo || hugo.Marks(at)
 			if s.pages < surveyPages && slices.Contains(extensions, strings.ToLower(path.Ext(at))) {
 				s.pages++
 				s.count(at)
@@ -96,9 +94,10 @@ func (s *survey) count(page string) {
 	data, _, _ := s.tree.ReadFile(page, surveyBytes)
 	fields, _ := frontmatter.Parse(page, data)
 	for _, m := range s.Flags {
-		switch value, _ := fields.Lookup(m.Key); {
+		value, _ := fields.Lookup(m.Key)
+		switch _, isBool := policy.Bool(value); {
 		case value == nil || value == "":
-		case policy.IsBool(value):
+		case isBool:
 			m.bools++
 		default:
 			m.others++

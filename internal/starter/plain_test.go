@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -8,13 +9,12 @@ import (
 	"testing"
 
 	"github.com/cambium-retrieve/retrieve/host"
-	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
-	"github.com/cambium-retrieve/retrieve/internal/policy"
+	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
 )
 
 // initPlain writes pages into a new folder, then the starter for it.
-func initPlain(t *testing.T, folder, user string, pages map[string]string) (dir, notice string, p *policy.Policy) {
+func initPlain(t *testing.T, folder, user string, pages map[string]string) (dir string, c *corpus.Corpus) {
 	t.Helper()
 	dir = t.TempDir()
 	write := func(name string, data []byte) {
@@ -29,48 +29,19 @@ func initPlain(t *testing.T, folder, user string, pages map[string]string) (dir,
 	for name, page := range pages {
 		write(name, []byte(page))
 	}
-	files, notice, err := For(t.Context(), tree.Dir(dir), folder, user)
+	files, _, err := For(t.Context(), tree.Dir(dir), folder, user)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range files {
 		write(f.Path, f.Data)
 	}
-	p, err = policy.Load(t.Context(), tree.Dir(dir), ".", nil)
+	unlabelled := func(_ context.Context, paths []string) ([][]string, error) { return make([][]string, len(paths)), nil }
+	c, err = corpus.NewObserver(tree.Dir(dir), nil).Observe(t.Context(), corpus.Inputs{AsOf: "2027-01-01", Label: unlabelled})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return dir, notice, p
-}
-
-func judge(t *testing.T, p *policy.Policy, path, page string) policy.Verdict {
-	t.Helper()
-	fields, err := frontmatter.Parse(path, []byte(page))
-	if err != nil || !p.InScope(path) {
-		return policy.Verdict{}
-	}
-	r := p.Read(func(from string) (any, error) { return fields.Lookup(strings.TrimPrefix(from, "frontmatter.")) })
-	if r.Refusal != nil {
-		return *r.Refusal
-	}
-	v, err := p.Decide(t.Context(), r.Rule, r.Facts, "2027-01-01")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return v
-}
-
-func TestCascadeAddedAfterInit(t *testing.T) {
-	for file, hugo := range map[string]bool{"hugo.toml": true, "docs/_index.md": true, "config.yaml": false} {
-		_, notice, p := initPlain(t, "site", "me", map[string]string{file: ""})
-		v := judge(t, p, "content/plans/_index.md", "+++\n[cascade]\ndraft = true\n+++\n")
-		if strings.Contains(notice, "cascade") != hugo || strings.Contains(v.Reason, "unless exclude lists them") != hugo {
-			t.Errorf("with %s, init says %q, and the section's page is %+v", file, notice, v)
-		}
-		if v := judge(t, p, "content/news/_index.md", "---\ncascade:\n- type: news\n---\n"); v.Outcome != policy.Eligible {
-			t.Errorf("with %s, a section that cascades no draft is %+v", file, v)
-		}
-	}
+	return dir, c
 }
 
 // Exactly the pages with "yes" in their names must come out eligible.
@@ -88,16 +59,15 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"content/b.md": "{\n\"draft\": true\n}\n", "content/yes-shortcode.md": "{{< note >}}",
 			"archetypes/default.md": "text", "themes/a/README.md": "text",
 		},
-		"cascade": {
-			"hugo.toml": "title = 'A'\n[[cascade]]\ndraft = true\n[cascade.target]\npath = '/later/**'\n", "content/later/a.md": "text",
-			"content/_index.html": "---\ncascade:\n- {banner: a.png}\n- {Draft: true, _target: {path: /soon/**}}\n---\n", "content/soon/a.md": "text",
-			"content/[new] *plans/_index.de.md": "+++\n[cascade]\ndraft = true\n+++\n", "content/[new] *plans/deep/a.md": "text",
-			"content/[new] old plans/yes.md": "text", "content/yes.md": "text",
-			"content/yes/_index.md": "---\ncascade: {draft: false, type: docs}\n---\n", "content/yes/a.md": "text",
+		"hugo's dates": {
+			"hugo.yaml": "", "content/yes-today.md": "+++\ndate = 2027-01-01T09:00:00+01:00\n+++\n", "content/a.md": "+++\ndate = 2027-01-02\n+++\n",
+			"content/yes-last-day.md": "---\nexpiryDate: 2 January 2027\npublished: true\n---\n", "content/b.md": "---\nexpirydate: 2027-01-01\n---\n",
 		},
-		"cascade in YAML": {
-			"config/_default/hugo.yaml": "\uFEFF# A site\r\n---\r\ncascade:\r\n- draft: true\r\n  target: {path: /later}\r\n",
-			"content/later/a.md":        "text", "content/yes.md": "text",
+		"no hugo": {
+			"config.yaml": "cascade: {draft: true}", "a/index.md": "---\ndraft: true\n---\n", "a/yes.md": "---\ndate: 2099-01-01\n---\n",
+		},
+		"cascade": {
+			"config/_default/hugo.yaml": "cascade: [{draft: true, target: {path: /later/**}}]", "content/later/a.md": "text", "content/yes.md": "text",
 		},
 		"all cascaded": {"_index.md": "---\ncascade: {draft: true}\n---\n", "a/b.md": "text"},
 		"docusaurus":   {"docusaurus.config.ts": "", "docs/yes.mdx": "---\nsidebar_position: 1\n---\nimport A from 'a'", "build/a.md": "text"},
@@ -109,11 +79,11 @@ func TestPlainFitsTheFolder(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, _, p := initPlain(t, name, "me", pages)
-			for path, page := range pages {
-				v := judge(t, p, path, page)
-				if want := strings.Contains(strings.ToLower(path), "yes"); (v.Outcome == policy.Eligible) != want {
-					t.Errorf("%s: %+v", path, v)
+			_, c := initPlain(t, name, "me", pages)
+			for path := range pages {
+				p := c.Page(path)
+				if want := strings.Contains(strings.ToLower(path), "yes"); (p != nil && p.Eligible()) != want {
+					t.Errorf("%s: %+v", path, p)
 				}
 			}
 		})
@@ -122,11 +92,11 @@ func TestPlainFitsTheFolder(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	for _, name := range []string{"me", "null", "007", `CORP\ann`, "a, b", "x\"]\n  eve: [a] # {{.}}", "*a: [b", "Zoë\u2028\x7f李", "<<"} {
-		dir, _, p := initPlain(t, name, name, nil)
+		dir, c := initPlain(t, name, name, nil)
 		h := host.NewFile(filepath.Join(dir, "grants.yaml"))
 		e, err := h.Observe(t.Context())
-		if err != nil || p.Corpus != name || e.Tenant != name {
-			t.Fatalf("%q: corpus %q, tenant %q, %v", name, p.Corpus, e.Tenant, err)
+		if err != nil || c.Name != name || e.Tenant != name {
+			t.Fatalf("%q: corpus %q, tenant %q, %v", name, c.Name, e.Tenant, err)
 		}
 		labels, _ := h.Label(t.Context(), e, []string{"a/b.md"})
 		rights, err := h.Resolve(t.Context(), e, host.Principal{Name: name}, labels[0])

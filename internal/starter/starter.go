@@ -31,7 +31,8 @@ func For(ctx context.Context, t tree.Tree, folderName, user string) (files []Fil
 		return nil, "", err
 	}
 	if !governed {
-		return forPlain(t, folderName, user)
+		files, err = forPlain(t, folderName, user)
+		return files, "", err
 	}
 	state, err := cambium.Open(t, nil).Observe(ctx)
 	if err != nil {

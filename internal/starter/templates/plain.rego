@@ -5,8 +5,10 @@ package retrieval
 decision := {"outcome": "ineligible", "reason": "draft"} if {
 	draft
 {{- if .Hugo}}
-} else := {"outcome": "ineligible", "reason": "cascades draft: the pages that it marks stay retrievable unless exclude lists them"} if {
-	input.facts.cascades_draft
+} else := {"outcome": "ineligible", "reason": "not-yet-published"} if {
+	input.facts.publish_date > input.as_of
+} else := {"outcome": "ineligible", "reason": "expired"} if {
+	input.facts.expiry_date <= input.as_of
 {{- end}}
 } else := {"outcome": "eligible", "reason": "not-a-draft"}
 

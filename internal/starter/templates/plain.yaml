@@ -5,25 +5,21 @@ corpus: {{quote .Corpus}} # its identity: keep it when the folder moves
 
 # Dot folders and node_modules are left out unless a pattern spells them out.
 include: ["**/*.md", "**/*.markdown", "**/*.mdx"]
-{{- if .Hugo}}
-# A page is judged by its own frontmatter. So when Hugo's cascade marks a folder
-# as drafts, add the folder here: only the cascades that init found are listed.
-{{- end}}
-exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}
-{{- range .Cascaded}},
-  # Hugo's cascade marks these as drafts. Take the line out when they are published.
-  {{quote .}}
-{{- end}}]
+exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}]
 policy: eligibility.rego
 
 # All that the rules can read. A page is unsupported, and so left out, if a fact
 # has the wrong type, or is missing and has no default.
 facts:
-  draft: {from: frontmatter.draft, type: bool, default: false}
-  status: {from: frontmatter.status, type: list, default: []} # one value, or several
 {{- if .Hugo}}
-  cascades_draft: {from: frontmatter.cascade.draft, type: bool, default: false}
+  # As Hugo resolves them: from the page, its bundle or a cascade.
+  draft: {from: hugo.draft, type: bool, default: false}
+  publish_date: {from: hugo.publishDate, type: date, default: 0001-01-01}
+  expiry_date: {from: hugo.expiryDate, type: date, default: 9999-12-31}
+{{- else}}
+  draft: {from: frontmatter.draft, type: bool, default: false}
 {{- end}}
+  status: {from: frontmatter.status, type: list, default: []} # one value, or several
 {{- range .Flags}}
   {{.Key}}: {from: frontmatter.{{.Key}}, {{if .HoldsText}}type: list, default: []} # text here; false is ill-typed, so left out{{else}}type: bool, default: true}{{end}}
 {{- end}}

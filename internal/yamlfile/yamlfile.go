@@ -14,6 +14,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 
@@ -27,6 +28,7 @@ const maxAliasedValues = 1 << 20
 
 type document struct {
 	file   string
+	lines  func() [][]byte
 	budget int // values that may still be visited
 	err    error
 }
@@ -43,6 +45,7 @@ type Node struct {
 func Parse(file string, data []byte) Node {
 	root := Node{doc: &document{file: file, budget: len(data) + maxAliasedValues}, name: "the file", line: 1}
 	data = text.Clean(data)
+	root.doc.lines = sync.OnceValue(func() [][]byte { return bytes.Split(data, []byte("\n")) })
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var doc yaml.Node
@@ -214,16 +217,6 @@ func (n Node) Value() any {
 		return values
 	}
 	return values[0]
-}
-
-// Item is [Node.Text] for an item of a [Node.List]. It refuses "a, b" typed
-// without brackets, which would otherwise be one value that matches nothing.
-func (n Node) Item() string {
-	value := n.Text()
-	if strings.Contains(value, ", ") && n.node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) == 0 {
-		n.Fail(fmt.Sprintf("%q could be one value or several", value), "write a list as [a, b], or one value in quotes")
-	}
-	return value
 }
 
 // Patterns returns a list of path patterns, as a [glob.Set] takes them.

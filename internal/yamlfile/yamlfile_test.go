@@ -49,6 +49,17 @@ var mistakes = []struct {
 	{"name: a\nmode: quick", 2, "use fast or slow"},
 	{"name: a\nlive: 1", 2, "use true or false"},
 	{"name: a\npaths: a, b", 2, "one value or several"},
+	{"name: a\npaths: a,b", 2, "one value or several"},
+	{"name: a\npaths: x{a,b}; y{c,d}", 2, "one value or several"},
+	{"name: a\npaths:\n  a\n  b", 2, "one value or several"},
+	{"name: a\npaths:\n- a\n  - b", 3, "one value or several"},
+	{"name: a\npaths: |\n  a\n  b", 2, "one value or several"},
+	{"name: a\npaths: >\n  a\n  b", 2, "one value or several"},
+	{"name: a\npaths:\n  -a", 2, "starts with a dash"},
+	{"name: a\npaths: [“a”]", 2, "typographic quote"},
+	{"name: a\npaths: a\u00a0# why", 2, "no-break space"},
+	{"name: a\npaths: 'a\u200b'", 2, `"a\u200b" holds an invisible`},
+	{"name: a\npaths: \u202aa", 2, "invisible"},
 	{"name: a\npaths:\n- a\n- ../b", 4, "not a path pattern"},
 	{"name: a\nvalue: {a: b}", 2, "single value or a list"},
 	{"name: a\n---\nmode: fast", 3, "second YAML document"},
@@ -68,6 +79,13 @@ func TestMistakes(t *testing.T) {
 		if p, ok := errors.AsType[*problem.Input](err); !ok || p.File != "f.yaml" || p.Line != c.line || p.Remedy == "" || !strings.Contains(p.Error(), c.want) {
 			t.Errorf("%q gives %v; want line %d and %q", c.data, err, c.line, c.want)
 		}
+	}
+}
+
+func TestOddItemsThatAreMeant(t *testing.T) {
+	got, err := read("name: a\r\npaths:\r\n- &a My notes # why\r\n- *a\r\n- a/*.{md,mdx}\r\n- 'a, b'\r\n- '-a'\r\n- Ann’s\r\n- >-\r\n  a/b\r\n")
+	if want := `["My notes" "My notes" "a/*.{md,mdx}" "a, b" "-a" "Ann’s" "a/b"]`; err != nil || !strings.Contains(got, want) {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -175,6 +175,11 @@ var grantsMistakes = map[string]string{
 	`denies: {to: user:ann, paths: hr\pay.md}`:      "separate folders with /",
 	"denies: {to: user:ann, paths: hr/**.md}":       "between slashes",
 	"denies: {to: user:a, paths: a, fields: trace}": "unknown key",
+	"denies: {to: user:a user:b, paths: a}":         "several users",
+	"denies: {to: 'user:a, group:b', paths: a}":     "several users",
+	"denies: {to: 'user:*', paths: a}":              "no wildcard",
+	`denies: {to: group:"a b", paths: a}`:           "around all of it",
+	"principals: {ann: [group:temps]}":              `write "temps" alone`,
 	"boundary: {name: a, paths: a}":                 "evidence is missing",
 	"denies: []\nboundary: {}":                      "pre-bounded corpus has no denies",
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 )
 
 const grantsSchema = "cambium-grants/v1"
+
+var furtherSubject = regexp.MustCompile(`(?i)[\s,;](?:user|group):`)
 
 // A rulebook is what a grants file says, checked and tidied. As JSON it is the
 // evidence's State, which is many times quicker to read than the YAML.
@@ -55,7 +58,7 @@ func parseGrants(file string, data []byte) (*rulebook, error) {
 	for name, groups := range top["principals"].Entries() {
 		g.Members[name] = nil
 		for _, group := range groups.List() {
-			g.Members[name] = append(g.Members[name], group.Item())
+			g.Members[name] = append(g.Members[name], parseGroup(group))
 		}
 	}
 	for _, n := range top["grants"].List() {
@@ -78,13 +81,28 @@ func (g *rulebook) parseBoundary(n yamlfile.Node) {
 	g.Grants = []statement{{[]string{everyone}, parsePatterns(b["paths"]), uint8(parseRights(b))}}
 }
 
+func parseGroup(n yamlfile.Node) string {
+	name := n.Item()
+	if kind, bare, ok := strings.Cut(name, ":"); ok && strings.EqualFold(kind, "group") {
+		n.Fail(fmt.Sprintf("%q is not a group's name", name), fmt.Sprintf("under principals, write %q alone", bare))
+	}
+	return name
+}
+
 func parseSubjects(n yamlfile.Node) []string {
 	var subjects []string
 	for _, item := range n.Required("[user:alice, group:staff]").List() {
 		kind, name, _ := strings.Cut(item.Item(), ":")
 		kind, name = strings.ToLower(kind), strings.TrimSpace(name)
-		if kind != "user" && kind != "group" || name == "" {
+		switch {
+		case kind != "user" && kind != "group" || name == "":
 			item.Fail(fmt.Sprintf("%q is neither a user nor a group", item.Text()), "write user:NAME or group:NAME")
+		case furtherSubject.MatchString(name):
+			item.Fail(fmt.Sprintf("%q names several users or groups", item.Text()), "write them as [user:alice, group:staff]")
+		case name == "*" || name == "**":
+			item.Fail(fmt.Sprintf("%q is no wildcard", item.Text()), "put the principals in a group, and name that")
+		case strings.IndexAny(name, `"'“‘`) == 0:
+			item.Fail(fmt.Sprintf("%q has quotes around the name alone", item.Text()), `put them around all of it, as in "group:Sales team"`)
 		}
 		subjects = append(subjects, kind+":"+name)
 	}

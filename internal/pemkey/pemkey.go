@@ -2,11 +2,13 @@
 package pemkey
 
 import (
+	"bytes"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/cambium-retrieve/retrieve/internal/text"
 )
@@ -47,7 +49,11 @@ func ParsePrivate(data []byte) (ed25519.PrivateKey, error) {
 
 func parse[K any](data []byte, blockType string, decode func([]byte) (any, error)) ([]K, error) {
 	var keys []K
-	for block, rest := pem.Decode(text.Clean(data)); block != nil; block, rest = pem.Decode(rest) {
+	for line, section := range sections(data) {
+		block, _ := pem.Decode(section)
+		if block == nil {
+			return nil, fmt.Errorf("the PEM block on line %d is cut short, or has lost a line break", line)
+		}
 		if block.Type != blockType {
 			return nil, fmt.Errorf("holds a %q block where a %q block is needed", block.Type, blockType)
 		}
@@ -65,4 +71,27 @@ func parse[K any](data []byte, blockType string, decode func([]byte) (any, error
 		return nil, fmt.Errorf("holds no PEM block of type %q", blockType)
 	}
 	return keys, nil
+}
+
+// sections yields the text from each BEGIN line to the next, with that line's
+// number and with no indent. Given the whole, [pem.Decode] would pass over a
+// block that it cannot read, and a key would go missing unnoticed.
+func sections(data []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		var section []byte
+		first := 0
+		for i, line := range bytes.Split(text.Clean(data), []byte("\n")) {
+			// Files that were joined have a byte order mark between them.
+			if line = bytes.Trim(line, " \t\ufeff"); bytes.HasPrefix(line, []byte("-----BEGIN")) {
+				if first > 0 && !yield(first, section) {
+					return
+				}
+				first, section = i+1, nil
+			}
+			section = append(append(section, line...), '\n')
+		}
+		if first > 0 {
+			yield(first, section)
+		}
+	}
 }

@@ -22,12 +22,13 @@ var marks = []string{`"passage"`, `"span"`, `"content_hash"`, `"citation_status"
 const enoughMarks = 6
 
 // trace matches what is left of an envelope that a logger cut short, or wrote in
-// some other notation. Three different traces are taken for one.
-var trace = regexp.MustCompile(`(` + strings.ReplaceAll(strings.Join(marks, "|"), `"`, "") + `)\\*["']\s*:|` + family)
+// some other notation. Three different traces are taken for one. A name with no
+// quotes, as PowerShell and Node print it, counts only before a digest.
+var trace = regexp.MustCompile(`(` + strings.ReplaceAll(strings.Join(marks, "|"), `"`, "") + `)(?:\\*["']\s*:|\s*[:=]\s*["']?sha256:)|` + family)
 
 const enoughTraces = 3
 
-var errRemains = errors.New("a string holds an envelope that is cut short, or is not JSON")
+var errRemains = errors.New("a string holds an envelope that is cut short, or is not JSON; log it whole, as JSON (in PowerShell, with ConvertTo-Json -Depth 64)")
 
 // A syntaxError is where a record stops being JSON.
 type syntaxError struct {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 
 	"github.com/cambium-retrieve/retrieve/internal/text"
 )
@@ -21,10 +22,17 @@ const (
 )
 
 var (
-	errNotJSON  = errors.New("not a JSON object or array")
+	errNotJSON  = errors.New("not a JSON object or array; keep only the log's lines of JSON, uncompressed and in one encoding")
 	errTooLarge = fmt.Errorf("a record is over %d MiB; write one envelope or answer to a line", MaxRecordBytes>>20)
 	errTooDeep  = fmt.Errorf("a record is nested more than %d deep", MaxDepth)
 )
+
+// preamble matches what a logger puts before a record on its line, such as the
+// time and the level. It has no quote, brace or open bracket, so no part of a
+// damaged record can pass for one.
+var preamble = regexp.MustCompile(`^((?:[^]["{}\n]|\[[^]["{}\n]*\])+)(?:\{|\[\s*\{)`)
+
+const maxPreambleBytes = 1 << 10
 
 // An Item is something that claims to be an envelope, or a record that could not
 // be read. Nothing about it has been verified.
@@ -153,6 +161,11 @@ func (w *window) explain(err error) error {
 
 // record consumes one record.
 func (w *window) record(f *finder) []Item {
+	if w.held[0] != '{' {
+		if at := preamble.FindSubmatchIndex(w.held[:min(len(w.held), maxPreambleBytes)]); at != nil {
+			w.drop(at[3])
+		}
+	}
 	var all []found
 	size, err := 0, errNotJSON
 	if bytes.ContainsAny(w.held[:1], `{["`) {

@@ -73,6 +73,8 @@ var cases = map[string]struct{ log, want string }{
 	"NaN as a word":          {`{"a":"NaN","cited":` + e + `}`, "1"},
 	"NaN":                    {`{"cited":` + e + `,"a":NaN}` + "\n" + e, "1! 2"},
 	"not JSON":               {e + "\nINFO started\n42\n" + e, "1 2! 3! 4"},
+	"after a logger's words": {"INFO:root:" + e + "\n[2027-01-04 10:00:00] [info] cited [" + e + "]\n\x1e" + pretty(e), "1 2 3"},
+	"cut at the start":       {"1}}," + e + "]\n" + e[len(e)-20:] + "," + e + "]\n1," + e + "]", "1! 2! 3 3#2!"},
 	"cut in a string":        {e[:10] + "\n" + e, "1! 2"},
 	"cut before a value":     {`{"a":` + "\n" + e + "\n" + e, "1! 2 3"},
 	"cut at the end":         {e + "\n" + e[:len(e)-1], "1 2!"},

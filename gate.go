@@ -38,7 +38,7 @@ func (c *Caller) Gate(ctx context.Context, hits []adapter.Hit) (Results, error) 
 		if _, err := g.admit(ctx, hits, len(hits)); err != nil {
 			return Results{Currency: unsupported(err)}, err
 		}
-		if !g.moved || attempt == attempts {
+		if len(g.moved) == 0 || attempt == attempts {
 			s := standing{present: p, status: envelope.Unverified, reasons: []envelope.Reason{envelope.NoReadBack}}
 			return g.seal(ctx, len(hits), s.currency(), envelope.Index{}, []envelope.Step{{Layer: "chunker", Identity: p.view.Header.Chunker}})
 		}
@@ -51,7 +51,7 @@ type gate struct {
 	*present
 	r      *Retriever
 	passed []passage
-	moved  bool // a page changed after it was observed
+	moved  map[*corpus.Page]bool // the pages that changed after they were observed
 }
 
 type passage struct {
@@ -63,7 +63,7 @@ type passage struct {
 }
 
 func (c *Caller) newGate(p *present) *gate {
-	return &gate{present: p, r: c.r}
+	return &gate{present: p, r: c.r, moved: map[*corpus.Page]bool{}}
 }
 
 // admit starts afresh, and passes hits in order until it has enough. It returns
@@ -80,7 +80,7 @@ func (g *gate) admit(ctx context.Context, hits []adapter.Hit, enough int) (refus
 				refused = append(refused, hit)
 			case notFinite(hit.Score):
 				return nil, errors.New("the index gave a score that is no number")
-			case !seen[hit.ID]:
+			case !seen[hit.ID] && !g.moved[page]:
 				seen[hit.ID], held = true, append(held, passage{page: page, span: span, score: hit.Score})
 			}
 		}
@@ -120,7 +120,7 @@ func (g *gate) readThrough(ctx context.Context, passages []passage) error {
 		if p.text != "" { // no chunk is empty
 			g.passed = append(g.passed, p)
 		} else {
-			g.moved = true
+			g.moved[p.page] = true
 			g.r.observer.Suspect(p.page.Path)
 		}
 	}

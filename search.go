@@ -51,7 +51,7 @@ func (c *Caller) Search(ctx context.Context, query string, k int) (Results, erro
 	err := c.withIndex(ctx, func(s *standing) error {
 		g = c.newGate(s.present)
 		err := s.search(ctx, g, query, wanted)
-		s.moved = g.moved
+		s.moved = len(g.moved) > 0
 		return err
 	}, func(s *standing) (err error) {
 		trace := []envelope.Step{{Layer: "chunker", Identity: s.view.Header.Chunker}, {Layer: "adapter", Identity: s.index.String()}}

@@ -118,6 +118,14 @@ type tampered struct {
 	apply     func(context.Context, adapter.Batch) error
 	describe  func(*adapter.Description)
 	inventory func() // called first
+	search    func() // so is this
+}
+
+func (x *tampered) Search(ctx context.Context, q adapter.Query) (adapter.Result, error) {
+	if x.search != nil {
+		x.search()
+	}
+	return x.Adapter.Search(ctx, q)
 }
 
 func (x *tampered) Inventory(ctx context.Context, s adapter.Selection, visit func(adapter.Entry) error) (adapter.Summary, error) {

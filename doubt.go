@@ -2,8 +2,10 @@ package retrieve
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/cambium-retrieve/retrieve/digest"
+	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/internal/mirror"
 )
 
@@ -11,26 +13,33 @@ import (
 // never withdrawn, so processes cannot disagree about it: the next full
 // read-back only leaves it behind.
 type doubt struct {
-	index    digest.Digest
-	fulls    int
-	mismatch bool // in its chunks, which the next call might not meet
+	index  digest.Digest
+	fulls  int
+	reason envelope.Reason
 }
 
-func doubtOf(record *mirror.Record, mismatch bool) doubt {
-	return doubt{record.Stamp.Index, record.Fulls, mismatch}
+// doubtReasons are those that a doubt can have. Every call meets a replaced
+// index for itself, but the next might not meet damage or a mismatch.
+var doubtReasons = []envelope.Reason{envelope.IndexReplaced, envelope.IndexDamaged, envelope.IndexMismatch}
+
+func doubtOf(record *mirror.Record, reason envelope.Reason) doubt {
+	return doubt{record.Stamp.Index, record.Fulls, reason}
 }
 
-func (d doubt) memo() string { return fmt.Sprint("doubt ", d.index, d.fulls, d.mismatch) }
+func (d doubt) memo() string {
+	if d.reason == envelope.IndexDamaged {
+		return fmt.Sprint("damage ", d.index, d.fulls)
+	}
+	return fmt.Sprint("doubt ", d.index, d.fulls, d.reason == envelope.IndexMismatch)
+}
 
 // doubted reports whether any doubt stands against a record, which may be nil.
 func (x *index) doubted(record *mirror.Record) bool {
-	return record != nil && (x.holds(doubtOf(record, false)) || x.mismatched(record))
+	return record != nil && slices.ContainsFunc(doubtReasons, func(reason envelope.Reason) bool { return x.doubtedFor(record, reason) })
 }
 
-func (x *index) mismatched(record *mirror.Record) bool { return x.holds(doubtOf(record, true)) }
-
-func (x *index) holds(d doubt) bool {
-	_, ok := x.doubts.Load(d)
+func (x *index) doubtedFor(record *mirror.Record, reason envelope.Reason) bool {
+	_, ok := x.doubts.Load(doubtOf(record, reason))
 	return ok
 }
 
@@ -43,8 +52,8 @@ func (x *index) raise(d doubt) {
 
 // recallDoubts takes in those that other processes raised against a record.
 func (x *index) recallDoubts(record *mirror.Record) {
-	for _, d := range []doubt{doubtOf(record, false), doubtOf(record, true)} {
-		if x.cache.Recall(d.memo(), new(bool)) {
+	for _, reason := range doubtReasons {
+		if d := doubtOf(record, reason); x.cache.Recall(d.memo(), new(bool)) {
 			x.doubts.Store(d, true)
 		}
 	}

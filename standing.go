@@ -27,8 +27,8 @@ type standing struct {
 	reasons []envelope.Reason
 	// searchable is false if the index's answers would mean nothing.
 	searchable bool
-	// doubted says that the index answered other than its record has it.
-	doubted bool
+	// doubts say how the index answered other than its record has it.
+	doubts []envelope.Reason
 	// moved says that a page changed after it was observed.
 	moved bool
 
@@ -50,7 +50,7 @@ func (s *standing) lower(status envelope.Status, reason envelope.Reason) {
 }
 
 func (s *standing) doubt(status envelope.Status, reason envelope.Reason) {
-	s.doubted = true
+	s.doubts = append(s.doubts, reason)
 	s.lower(status, reason)
 }
 
@@ -100,8 +100,10 @@ func (c *Caller) withIndex(ctx context.Context, ask, answer func(*standing) erro
 		}
 		if overtaken {
 			s.lower(envelope.Stale, envelope.SyncUnfinished)
-		} else if s.doubted {
-			c.r.index.raise(doubtOf(s.record, slices.Contains(s.reasons, envelope.IndexMismatch)))
+		} else {
+			for _, reason := range s.doubts {
+				c.r.index.raise(doubtOf(s.record, reason))
+			}
 		}
 		if err := c.attest(ctx, s); err != nil {
 			return err
@@ -118,7 +120,7 @@ func (c *Caller) overtaken(ctx context.Context, s *standing) (bool, error) {
 	if err != nil || record == s.record {
 		return false, err
 	}
-	if record != nil && s.record != nil && !s.doubted && record.Stamp.Index == s.record.Stamp.Index {
+	if record != nil && s.record != nil && len(s.doubts) == 0 && record.Stamp.Index == s.record.Stamp.Index {
 		after, err := c.stand(ctx, s.present)
 		if err != nil {
 			return false, err
@@ -172,10 +174,13 @@ func (c *Caller) stand(ctx context.Context, p *present) (*standing, error) {
 	if s.applied.Header.PermissionEpoch != p.view.Header.PermissionEpoch {
 		s.lower(envelope.Stale, envelope.EpochChanged)
 	}
-	if s.record.Mismatches > 0 || c.r.index.mismatched(s.record) {
+	if s.record.Mismatches > 0 || c.r.index.doubtedFor(s.record, envelope.IndexMismatch) {
 		s.lower(envelope.Stale, envelope.IndexMismatch)
 	} else if len(s.record.Doubts) > 0 && (p.mode != manifest.Filtered || s.applied.Access.ReadsAny(s.record.DoubtLabels)) {
 		s.lower(envelope.Stale, envelope.SyncUnfinished)
+	}
+	if c.r.index.doubtedFor(s.record, envelope.IndexDamaged) {
+		s.lower(envelope.Unverified, envelope.IndexDamaged)
 	}
 	// Another process may have synced since this call read the clock.
 	if !s.record.Live(c.r.now(), c.r.opts.ReadBackTTL) {

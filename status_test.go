@@ -252,6 +252,29 @@ func TestDriftThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
 	w.equal("the sync after that", attest.Incremental, w.open().sync().Method)
 }
 
+func TestDamageThatASearchMetStandsUntilAFullReadBack(t *testing.T) {
+	w := syncedHandbook(t)
+	segments, err := filepath.Glob(filepath.Join(w.opts.State, "index", "*", "bleve", "*.zap"))
+	w.ok(err)
+	info, err := os.Stat(segments[0])
+	w.ok(err)
+	data, err := os.ReadFile(segments[0])
+	w.ok(err)
+	data[10] ^= 0xff // rot leaves the times alone, so only a call that reads the segment meets it
+	w.ok(errors.Join(os.WriteFile(segments[0], data, 0o600), os.Chtimes(segments[0], time.Time{}, info.ModTime())))
+
+	w = w.open()
+	damaged := []any{envelope.Unverified, []envelope.Reason{envelope.IndexDamaged}}
+	results := w.search("alice", "sixteen", 1)
+	w.equal("the search", damaged, []any{results.SnapshotStatus, results.Reasons})
+	for _, process := range []*workspace{w, w.open()} {
+		status := process.status("alice")
+		w.equal("the status after it", damaged, []any{status.SnapshotStatus, status.Reasons})
+	}
+	w.equal("rebuilt", true, w.open().sync().Rebuilt)
+	w.finds("alice", "sixteen", envelope.Current, leave)
+}
+
 func TestAFailedSyncConcernsOnlyItsReaders(t *testing.T) {
 	w, x := tamperedHandbook(t)
 	w.sync()

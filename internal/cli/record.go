@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"iter"
 
 	"github.com/dustin/go-humanize/english"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve/attest"
@@ -96,8 +98,12 @@ func (a *app) checkRecordCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report := recordReport{Anchors: len(anchors)}
-			for _, err := range a.readRecord(args[0], anchors, trusted) {
+			kept, err := anchors.open(trusted)
+			if err != nil {
+				return err
+			}
+			report := recordReport{Anchors: len(kept)}
+			for _, err := range a.readRecord(args[0], kept, trusted) {
 				if err != nil {
 					return err
 				}
@@ -119,44 +125,56 @@ func (a *app) checkRecordCommand() *cobra.Command {
 type anchorFiles []string
 
 func (f *anchorFiles) register(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar((*[]string)(f), "anchor", nil, "the record must agree with the anchor kept in this `file`; may be repeated")
+	cmd.Flags().StringArrayVar((*[]string)(f), "anchor", nil, "the record must agree with each anchor kept in this `file`; may be repeated")
 }
 
-func (f anchorFiles) open(trusted []ed25519.PublicKey) ([]*attest.Anchor, error) {
-	parse := func(data []byte) (*attest.Anchor, error) {
-		var line attest.Signed
-		if err := line.UnmarshalJSON(text.Clean(data)); err != nil {
+func (f anchorFiles) open(trusted []ed25519.PublicKey) (kept []*attest.Anchor, err error) {
+	parse := func(data []byte) ([]*attest.Anchor, error) { return parseAnchors(text.Clean(data), trusted) }
+	for _, name := range f {
+		more, err := parseFile(name, parse, `give what "cambium-retrieve record anchor" wrote, and trust its key`)
+		if err != nil {
 			return nil, err
 		}
-		return attest.OpenAnchor(&line, trusted...)
-	}
-	kept := make([]*attest.Anchor, len(f))
-	for i, name := range f {
-		var err error
-		if kept[i], err = parseFile(name, parse, `give what "cambium-retrieve record anchor" wrote, and trust its key`); err != nil {
-			return nil, err
-		}
+		kept = append(kept, more...)
 	}
 	return kept, nil
 }
 
-// readRecord is [attest.ReadRecord] for the files that flags name.
-func (a *app) readRecord(name string, anchors anchorFiles, trusted []ed25519.PublicKey) iter.Seq2[*attest.Entry, error] {
-	return func(yield func(*attest.Entry, error) bool) {
-		kept, err := anchors.open(trusted)
+// parseAnchors reads one anchor, or several that were appended to one file.
+func parseAnchors(data []byte, trusted []ed25519.PublicKey) (kept []*attest.Anchor, err error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data))
+	for rest := data; len(kept) == 0 || len(rest) > 0; rest = bytes.TrimLeft(data[decoder.InputOffset():], " \t\n") {
+		var line attest.Signed
+		var anchor *attest.Anchor
+		value, err := decoder.ReadValue()
 		if err == nil {
-			err = a.readInput(name, func(export io.Reader) error {
-				for e, err := range attest.ReadRecord(export, kept, trusted...) {
-					if err != nil {
-						return fmt.Errorf("%s: %w", name, err)
-					}
-					if !yield(e, nil) {
-						break
-					}
-				}
-				return nil
-			})
+			err = line.UnmarshalJSON(value)
 		}
+		if err == nil {
+			anchor, err = attest.OpenAnchor(&line, trusted...)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d has no sound anchor: %w", text.LineNumber(data, len(data)-len(rest)), err)
+		}
+		kept = append(kept, anchor)
+	}
+	return kept, nil
+}
+
+// readRecord is [attest.ReadRecord] for the file that a flag names.
+func (a *app) readRecord(name string, kept []*attest.Anchor, trusted []ed25519.PublicKey) iter.Seq2[*attest.Entry, error] {
+	return func(yield func(*attest.Entry, error) bool) {
+		err := a.readInput(name, func(export io.Reader) error {
+			for e, err := range attest.ReadRecord(export, kept, trusted...) {
+				if err != nil {
+					return fmt.Errorf("%s: %w", name, err)
+				}
+				if !yield(e, nil) {
+					break
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			yield(nil, err)
 		}

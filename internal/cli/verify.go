@@ -149,7 +149,11 @@ func (a *app) auditOptions(ctx context.Context, v verifyFlags) (opts retrieve.Au
 		return opts, err
 	}
 	if v.record != "" {
-		opts.Record = a.readRecord(v.record, v.anchors, opts.Trusted)
+		kept, err := v.anchors.open(opts.Trusted)
+		if err != nil {
+			return opts, err
+		}
+		opts.Record = a.readRecord(v.record, kept, opts.Trusted)
 	} else if v.atIssue {
 		folder, err := a.stateFolder(ctx)
 		if err != nil {

@@ -214,6 +214,23 @@ func TestRecordCommands(t *testing.T) {
 	o.has(o.run(0, "verify --operator-record whole --anchor anchor sixteen"), "at issue: held-then")
 }
 
+func TestAnchorsAppendedToOneFile(t *testing.T) {
+	o := newOffice(t)
+	o.fileOf("sixteen")
+	first := o.run(0, "record anchor")
+	o.write("early", o.run(0, "record export"))
+	o.run(0, "status --as alice")
+	both := o.write("anchors", first+"\r\n"+o.run(0, "record anchor"))
+	o.write("whole", o.run(0, "record export"))
+
+	o.has(o.run(0, "record check --anchor anchors whole"), "2 kept anchors")
+	o.has(o.run(1, "record check --anchor anchors early"), "stops at entry 3")
+	for anchors, line := range map[string]string{"": "line 1 ", both[:len(both)-9]: "line 3 "} {
+		o.write("anchors", anchors)
+		o.has(o.run(2, "record check --anchor anchors whole"), "anchors: "+line)
+	}
+}
+
 func TestQuoteCommand(t *testing.T) {
 	o := newOffice(t)
 	log := o.write("log", o.answer("meals")+o.answer("sixteen"))

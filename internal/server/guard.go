@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/cambium-retrieve/retrieve/internal/bearer"
 	"github.com/cambium-retrieve/retrieve/internal/service"
+	"github.com/cambium-retrieve/retrieve/internal/text"
 )
 
 // How many requests may be open, long polls included.
@@ -90,7 +90,7 @@ func baseURL(r *http.Request) string {
 	return "http://" + r.Host
 }
 
-// readBody returns the body, less any byte order mark.
+// readBody returns the body as UTF-8, since it may be a file as an editor saved it.
 func readBody(r *http.Request) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -99,7 +99,7 @@ func readBody(r *http.Request) ([]byte, error) {
 	if err != nil {
 		return nil, service.BadRequest("the body was cut short")
 	}
-	return bytes.TrimPrefix(body, []byte("\ufeff")), nil
+	return text.Clean(body), nil
 }
 
 // inFlight counts open requests.

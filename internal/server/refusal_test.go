@@ -173,6 +173,8 @@ func TestBadRequestsSayWhatToMend(t *testing.T) {
 	refused(t, rig.Do(alice, "POST /v1/search", large), http.StatusRequestEntityTooLarge, "too-large")
 	refused(t, rig.Do(alice, "POST /mcp", io.MultiReader(strings.NewReader(large))), http.StatusRequestEntityTooLarge, "too-large")
 	decode[object](t, rig.Do(alice, "POST /v1/search", "\ufeff{\r\n\"query\": \"leave\", \"k\": 3.0\r\n}\r\n"), http.StatusOK, "Results")
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(`{"query": "leave"}`, ""), "\x00") + "\x00"
+	decode[object](t, rig.Do(alice, "POST /v1/search", utf16), http.StatusOK, "Results")
 }
 
 func TestABrokenWorkspaceIsExplainedOnlyToTheOperator(t *testing.T) {

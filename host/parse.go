@@ -30,6 +30,7 @@ type rulebook struct {
 type statement struct {
 	To, Paths []string
 	Rights    uint8
+	line      int // of a deny; not kept in the State
 }
 
 func parseGrants(file string, data []byte) (*rulebook, error) {
@@ -63,11 +64,11 @@ func parseGrants(file string, data []byte) (*rulebook, error) {
 	}
 	for _, n := range top["grants"].List() {
 		grant := n.Fields("to", "paths", "read", "fields", "diagnostics")
-		g.Grants = append(g.Grants, statement{parseSubjects(grant["to"]), parsePatterns(grant["paths"]), uint8(parseRights(grant))})
+		g.Grants = append(g.Grants, statement{To: parseSubjects(grant["to"]), Paths: parsePatterns(grant["paths"]), Rights: uint8(parseRights(grant))})
 	}
 	for _, n := range top["denies"].List() {
 		deny := n.Fields("to", "paths")
-		g.Denies = append(g.Denies, statement{parseSubjects(deny["to"]), lower(parsePatterns(deny["paths"])), math.MaxUint8})
+		g.Denies = append(g.Denies, statement{parseSubjects(deny["to"]), lower(parsePatterns(deny["paths"])), math.MaxUint8, n.Line()})
 	}
 	return g, doc.Err()
 }
@@ -78,7 +79,7 @@ func (g *rulebook) parseBoundary(n yamlfile.Node) {
 		Name:     b["name"].Required("public-docs").Text(),
 		Evidence: b["evidence"].Required(`"who approved this boundary, and where"`).Text(),
 	}
-	g.Grants = []statement{{[]string{everyone}, parsePatterns(b["paths"]), uint8(parseRights(b))}}
+	g.Grants = []statement{{To: []string{everyone}, Paths: parsePatterns(b["paths"]), Rights: uint8(parseRights(b))}}
 }
 
 func parseGroup(n yamlfile.Node) string {

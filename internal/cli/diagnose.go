@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -10,7 +11,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/diagnosis"
+	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/term"
 )
@@ -35,6 +38,11 @@ facts, their owners and its rule.`,
 				return err
 			}
 			report := s.Diagnose(a.fromRoot(strings.Join(args, "")))
+			if len(args) == 0 && a.host == "" {
+				if err := a.noteIdleDenies(cmd.Context(), s, report); err != nil {
+					return err
+				}
+			}
 			if a.json {
 				return a.writeJSON(report)
 			}
@@ -44,6 +52,32 @@ facts, their owners and its rule.`,
 	}
 	past.register(cmd)
 	return cmd
+}
+
+// noteIdleDenies tells a principal who may know of every page about the denies
+// that do nothing, as after a slip of the hand or the renaming of a page.
+func (a *app) noteIdleDenies(ctx context.Context, s *retrieve.Snapshot, report diagnosis.Report) error {
+	grants := host.NewFile(a.grantsFile())
+	evidence, err := grants.Observe(ctx)
+	if err != nil {
+		return err
+	}
+	name, _ := a.principal() // the snapshot has asked already
+	if oversees, err := grants.Oversees(ctx, evidence, host.Principal{Name: name}); !oversees {
+		return err
+	}
+	var pages []string
+	for _, eligible := range s.Manifest().Objects {
+		pages = append(pages, eligible.Path)
+	}
+	for _, excluded := range report.Objects {
+		pages = append(pages, excluded.Path)
+	}
+	notices, err := grants.IdleDenies(evidence, pages)
+	for _, notice := range notices {
+		fmt.Fprintln(a.Stderr, term.Line(notice))
+	}
+	return err
 }
 
 // fromRoot returns an absolute path as a path from the workspace's root.

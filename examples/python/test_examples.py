@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -258,3 +259,9 @@ def test_fresh_feed_and_record_agree_with_a_citation(handbook):
     for lost in range(len(lines)):
         with pytest.raises(Rejected, match="broken"):
             verify.read_export(b"\n".join(lines[:lost] + lines[lost + 1 :]), keys)
+
+
+def test_the_rag_example_finds_grouped_citations(monkeypatch):
+    monkeypatch.syspath_prepend(HERE.parents[1] / "shims/python/src")
+    cited_numbers = runpy.run_path(str(HERE.parent / "rag/ask.py"))["cited_numbers"]
+    assert cited_numbers("a [1], b [2, 9] and c [4-6], 7 [x]") == [1, 2, 4, 5, 6, 9]

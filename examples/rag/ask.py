@@ -34,6 +34,16 @@ def generate(model: str | None, question: str, passages: list[JSON]) -> str:
     return subprocess.check_output(shlex.split(model), input=text, encoding="utf-8")
 
 
+def cited_numbers(answer: str) -> list[int]:
+    """Find each [1], and each [1, 2] or [1-3] that a model writes unasked."""
+    numbers: set[int] = set()
+    for group in re.findall(r"\[\d+(?:\s*[-\u2013,;]\s*\d+)*\]", answer):
+        numbers.update(map(int, re.findall(r"\d+", group)))
+        for first, last in re.findall(r"\b(\d\d?)\s*[-\u2013]\s*(\d\d?)\b", group):
+            numbers.update(range(int(first), int(last)))
+    return sorted(numbers)
+
+
 def show(text: str) -> None:
     """Print text, less anything that a terminal would obey."""
     print("".join(c for c in text if c.isprintable() or c in "\n\t"))
@@ -56,7 +66,7 @@ def main() -> None:
 
     # A model takes time, and a page or a permission can change meanwhile.
     cited = {}
-    for n in sorted({int(n) for n in re.findall(r"\[(\d+)\]", answer)}):
+    for n in cited_numbers(answer):
         if not 1 <= n <= len(passages):
             sys.exit(f"Citation [{n}] was never retrieved.")
         cited[n] = passages[n - 1]

@@ -1,9 +1,12 @@
 package retrieve_test
 
 import (
+	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -110,32 +113,60 @@ func TestAsOfSetsThePolicysDate(t *testing.T) {
 	w.equal("listed afterwards", false, strings.Contains(titles(w.manifest("alice")), lapsed))
 }
 
+// recorded syncs, and returns the corpus that the operator's record then names.
+func (w *workspace) recorded() (last attest.Corpus) {
+	w.sync()
+	lines, _, _ := w.run("", "record", "export")
+	for entry, err := range attest.ReadRecord(strings.NewReader(lines), nil, w.PublicKey()) {
+		w.ok(err)
+		last = entry.Corpus
+	}
+	return last
+}
+
 func TestRecordBindsTheWholeCorpus(t *testing.T) {
 	w, commit := newCheckout(t)
-	recorded := func() (last attest.Corpus) {
-		w.sync()
-		lines, _, _ := w.run("", "record", "export")
-		for entry, err := range attest.ReadRecord(strings.NewReader(lines), nil, w.PublicKey()) {
-			w.ok(err)
-			last = entry.Corpus
-		}
-		return last
-	}
 	w = w.open()
-	clean := recorded()
+	clean := w.recorded()
 	w.equal("the commit and tree", []string{commit, gittest.Run(t, w.dir, "rev-parse", "HEAD:./")}, []string{clean.Commit, clean.Tree})
 
 	w.write("handbook/new.md", "# No rule admits this page\n")
-	dirty := recorded()
+	dirty := w.recorded()
 	if dirty.Commit != "" || dirty.Tree != "" || dirty.Files.IsZero() || dirty.Files == clean.Files {
 		t.Errorf("a dirty checkout is recorded as %+v", dirty)
 	}
 	commit = gittest.Commit(t, filepath.Dir(w.dir))
-	committed := recorded()
+	committed := w.recorded()
 	w.equal("the commit and files", []any{commit, dirty.Files}, []any{committed.Commit, committed.Files})
 
 	w.ok(os.RemoveAll(filepath.Join(filepath.Dir(w.dir), ".git")))
-	w.equal("without Git", dirty, recorded())
+	w.equal("without Git", dirty, w.recorded())
+}
+
+func TestACancelledLookAtTheCheckoutIsNotKept(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("it needs a shell")
+	}
+	w, commit := newCheckout(t)
+	w = w.open()
+	git, err := exec.LookPath("git")
+	w.ok(err)
+	bin, path := t.TempDir(), os.Getenv("PATH")
+	listing := filepath.Join(bin, "listing")
+	slow := "#!/bin/sh\ncase \"$*\" in *ls-tree*) : >'" + listing + "'; exec sleep 60;; esac\nexec '" + git + "' \"$@\"\n"
+	w.ok(os.WriteFile(filepath.Join(bin, "git"), []byte(slow), 0o700))
+	t.Setenv("PATH", bin+":"+path)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for _, err := os.Stat(listing); err != nil && ctx.Err() == nil; _, err = os.Stat(listing) {
+			time.Sleep(time.Millisecond)
+		}
+	}()
+	_, err = w.Sync(ctx)
+	w.ok(err) // the index had been read back
+	t.Setenv("PATH", path)
+	w.equal("the commit that the next sync records", commit, w.open().recorded().Commit)
 }
 
 func TestUnknownRevision(t *testing.T) {

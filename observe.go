@@ -121,6 +121,8 @@ func (r *Retriever) identify(ctx context.Context, c *corpus.Corpus, recheck bool
 		if commit, tree, clean := git.Clean(ctx, r.dir, c.Changed, &memo); clean {
 			now.Commit, now.Tree = commit, tree
 			_ = r.state.SaveCheckout(memo) // without it the next commit is only slower
+		} else if ctx.Err() != nil {
+			now.Head = "" // Git gave no answer, so the next sync asks again
 		}
 	}
 	r.whole = now

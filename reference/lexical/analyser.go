@@ -81,8 +81,10 @@ func (a *analyser) learn(word string) (terms []*term) {
 func queryTerms(text string) []string {
 	var terms []string
 	for word := range words(text) {
-		// Terms become keys of the cache, where they must not pin a long query.
-		terms = slices.AppendSeq(terms, termsOf(strings.Clone(word)))
+		for term := range termsOf(word) {
+			// Terms become keys of the cache, where they must not pin a long query or word.
+			terms = append(terms, strings.Clone(term))
+		}
 	}
 	slices.Sort(terms)
 	return slices.Compact(terms)

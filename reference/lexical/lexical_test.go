@@ -121,6 +121,25 @@ func TestSmallUpdateLeavesLargeSegmentAlone(t *testing.T) {
 	}
 }
 
+func TestCacheKeepsNoLongWordAlive(t *testing.T) {
+	l := open(t, t.TempDir())
+	put(t, l, 1, "apple")
+	heap := func() int {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int(m.HeapAlloc)
+	}
+	const queries, length = 500, 32_000
+	before := heap()
+	for i := range queries {
+		search(t, l, asStaff(fmt.Sprint(i)+strings.Repeat("a", length)))
+	}
+	if each := (heap() - before) / queries; each > length/8 {
+		t.Errorf("each query left %d bytes in the cache, which counts %d", each, entryBytes)
+	}
+}
+
 func TestLargeBatchKeepsItsOrder(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
 	l, batch := open(t, t.TempDir()), batchOf(2)

@@ -29,6 +29,7 @@ const (
 type Cache struct {
 	db    *store.DB
 	blobs blobs
+	lock  string // the file that is locked to replace db
 }
 
 type root struct {
@@ -46,23 +47,23 @@ func (c *Cache) Version() uint64 { return c.db.Version() }
 // Shards that a known corpus has are taken from that; nil ones are skipped.
 func (c *Cache) Load(name string, note any, known ...*corpus.Corpus) (loaded *corpus.Corpus, annex string, err error) {
 	known = slices.DeleteFunc(known, func(k *corpus.Corpus) bool { return k == nil })
-	err = c.db.View(func(tx *store.Tx) (err error) {
+	err = c.mending(c.db.View, func(tx *store.Tx) (err error) {
 		var r root
-		if !tx.GetJSON(roots, name, &r) || r.Format != corpus.CacheFormat {
+		if loaded = nil; !tx.GetJSON(roots, name, &r) || r.Format != corpus.CacheFormat {
 			return nil
 		}
 		loaded = new(corpus.Corpus)
-		if json.Unmarshal(r.Root, &loaded.Root) != nil || note != nil && !tx.GetJSON(notes, name, note) {
-			tx.Damaged("a root cannot be read")
-		}
 		if annex, err = c.blobs.read(r.Annex); err != nil {
 			return err
 		}
-		return c.loadShards(loaded, r.Shards[:], known)
+		if err := c.loadShards(loaded, r.Shards[:], known); err != nil {
+			return err
+		}
+		if json.Unmarshal(r.Root, &loaded.Root) != nil || note != nil && !tx.GetJSON(notes, name, note) {
+			tx.Damaged("a root cannot be read")
+		}
+		return nil
 	})
-	if errors.Is(err, store.ErrDamaged) {
-		return nil, "", c.reset()
-	}
 	if err != nil || loaded == nil {
 		return nil, "", err
 	}
@@ -101,7 +102,7 @@ func (c *Cache) Save(name string, saved *corpus.Corpus, note any, annex string) 
 	for i, s := range saved.Shards {
 		r.Shards[i], wanted[s.Key] = s.Key, s.Encoded()
 	}
-	return c.update(func(tx *store.Tx) error {
+	return c.mending(c.db.Update, func(tx *store.Tx) error {
 		used := blobsInUse(tx)
 		tx.PutJSON(roots, name, r)
 		tx.PutJSON(notes, name, note)
@@ -109,21 +110,30 @@ func (c *Cache) Save(name string, saved *corpus.Corpus, note any, annex string) 
 	})
 }
 
-func (c *Cache) update(fn func(*store.Tx) error) error {
-	err := c.db.Update(fn)
-	if errors.Is(err, store.ErrDamaged) {
-		if err = c.reset(); err == nil {
-			return c.db.Update(fn)
-		}
+// mending runs a transaction, on a new cache if this one is missing or damaged.
+// Of the processes that find it so only the first replaces it, or else the last
+// would erase what the others had saved since.
+func (c *Cache) mending(transact func(func(*store.Tx) error) error, fn func(*store.Tx) error) error {
+	if err := transact(fn); !errors.Is(err, store.ErrDamaged) {
+		return err
 	}
-	return err
+	unlock, err := lock(context.Background(), c.lock)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if err := transact(fn); !errors.Is(err, store.ErrDamaged) {
+		return err
+	}
+	if err := c.db.Create(func(*store.Tx) error { return nil }); err != nil {
+		return err
+	}
+	return transact(fn)
 }
-
-func (c *Cache) reset() error { return c.db.Create(func(*store.Tx) error { return nil }) }
 
 // Remember saves a value for [Cache.Recall].
 func (c *Cache) Remember(name string, value any) error {
-	return c.update(func(tx *store.Tx) error {
+	return c.mending(c.db.Update, func(tx *store.Tx) error {
 		tx.PutJSON(memos, corpus.CacheFormat+" "+name, value)
 		return nil
 	})

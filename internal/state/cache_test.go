@@ -2,9 +2,11 @@ package state
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/cambium-retrieve/retrieve/fixtures"
@@ -49,6 +51,32 @@ func TestTheCacheKeepsWhatItsRootsNeedAndLittleMore(t *testing.T) {
 		c, annex, err := f.Cache.Load(name, &n)
 		if err != nil || c == nil || !c.Equal(want.Corpus) || n != want.n || annex != fmt.Sprint("annex ", n) {
 			t.Errorf("%s came back with the note %d and the annex %q: %v", name, n, annex, err)
+		}
+	}
+}
+
+func TestProcessesThatAllFindNoCacheKeepEachOthersWrites(t *testing.T) {
+	const processes = 8
+	for range 3 {
+		f := newFolder(t)
+		var wg sync.WaitGroup
+		for i := range processes {
+			other, err := Existing(f.Dir)
+			must(t, err)
+			wg.Go(func() {
+				if i%2 == 0 {
+					_, _, err = other.Cache.Load("none", nil)
+				}
+				if err := errors.Join(err, other.Cache.Remember(fmt.Sprint(i), true)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		wg.Wait()
+		for i := range processes {
+			if !f.Cache.Recall(fmt.Sprint(i), new(bool)) {
+				t.Fatalf("write %d succeeded, and is lost", i)
+			}
 		}
 	}
 }

@@ -86,7 +86,9 @@ func Existing(dir string) (*Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Folder{Dir: dir, Cache: &Cache{db: store.At(filepath.Join(dir, "cache.db")), blobs: blobs(filepath.Join(dir, "cache"))}}
+	f := &Folder{Dir: dir, Cache: &Cache{
+		db: store.At(filepath.Join(dir, "cache.db")), blobs: blobs(filepath.Join(dir, "cache")), lock: filepath.Join(dir, "cache.lock"),
+	}}
 	var version struct {
 		Format string `json:"format"`
 	}

@@ -85,7 +85,8 @@ func (s *Set) Add(pattern string) {
 		if s.globs[base] == nil {
 			s.globs[base] = map[string][]wildcard{}
 		}
-		under, name := s.globs[base], plainName(w.rest)
+		under := s.globs[base]
+		name := rarestName(w.rest, under)
 		under[name] = append(under[name], w)
 		for _, escape := range asTyped {
 			if rest := escape.Replace(w.rest); rest != w.rest && !strings.Contains(pattern, `\`) {
@@ -95,13 +96,14 @@ func (s *Set) Add(pattern string) {
 	}
 }
 
-// plainName returns the last name in a pattern that has no wildcard, or "".
-func plainName(pattern string) (plain string) {
+// rarestName returns, of a pattern's names that have no wildcard, the last that
+// the fewest patterns are already under, or "".
+func rarestName(pattern string, under map[string][]wildcard) (plain string) {
 	if strings.ContainsAny(pattern, `[{`) { // which may hold a slash
 		return ""
 	}
 	for name := range strings.SplitSeq(pattern, "/") {
-		if !strings.ContainsAny(name, meta) {
+		if !strings.ContainsAny(name, meta) && (plain == "" || len(under[name]) <= len(under[plain])) {
 			plain = name
 		}
 	}

@@ -105,16 +105,35 @@ func TestAFolderWithAnEscapedWildcardCoversItsPages(t *testing.T) {
 	}
 }
 
+func TestPatternsThatShareANameAreNotAllTried(t *testing.T) {
+	for _, shape := range []string{"**/team%d/docs/**", "**/docs/team%d/**", "*/team%d/docs"} {
+		s := new(Set)
+		for i := range 100 {
+			s.Add(fmt.Sprintf(shape, i))
+		}
+		for name, patterns := range s.globs[""] {
+			if len(patterns) > 1 {
+				t.Errorf("%s: a path with the name %q is tried against %d patterns", shape, name, len(patterns))
+			}
+		}
+		for i := range 100 {
+			if path := fmt.Sprintf("docs/team%d/docs/page.md", i); !s.Match(path) {
+				t.Errorf("%s misses %s", shape, path)
+			}
+		}
+	}
+}
+
 // The time for a path should not grow with the number of patterns.
 func BenchmarkMatch(b *testing.B) {
 	for _, n := range []int{10, 10_000} {
 		s := new(Set)
 		for i := range n {
-			s.Add(fmt.Sprintf("**/team%d/*.md", i))
+			s.Add(fmt.Sprintf("**/team%d/docs/*.md", i))
 		}
 		b.Run(fmt.Sprint(n, " patterns"), func(b *testing.B) {
 			for b.Loop() {
-				if !s.Match("docs/team7/page.md") || s.Match("docs/other/page.md") {
+				if !s.Match("org/team7/docs/page.md") || s.Match("org/other/docs/page.md") {
 					b.Fatal("wrong match")
 				}
 			}

@@ -26,12 +26,7 @@ func doubtOf(record *mirror.Record, reason envelope.Reason) doubt {
 	return doubt{record.Stamp.Index, record.Fulls, reason}
 }
 
-func (d doubt) memo() string {
-	if d.reason == envelope.IndexDamaged {
-		return fmt.Sprint("damage ", d.index, d.fulls)
-	}
-	return fmt.Sprint("doubt ", d.index, d.fulls, d.reason == envelope.IndexMismatch)
-}
+func (d doubt) memo() string { return fmt.Sprint("doubt ", d.index, d.fulls, " ", d.reason) }
 
 // doubted reports whether any doubt stands against a record, which may be nil.
 func (x *index) doubted(record *mirror.Record) bool {

@@ -53,6 +53,11 @@ func (n Node) wrapped(value string) bool {
 	if !strings.ContainsAny(value, " \n") {
 		return false
 	}
+	const maxTyped = 4 << 10 // a program wrote a longer line, and to search it for each item would be quadratic
 	lines := n.doc.lines()
-	return n.node.Line > len(lines) || !bytes.Contains(lines[n.node.Line-1], []byte(value))
+	if n.node.Line > len(lines) {
+		return true
+	}
+	line := lines[n.node.Line-1]
+	return len(line) <= maxTyped && !bytes.Contains(line, []byte(value))
 }

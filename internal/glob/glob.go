@@ -17,6 +17,8 @@ const meta = `*?[{\`
 
 var (
 	gluedStars = regexp.MustCompile(`[^/{,]\*\*|\*\*[^/},]`)
+	braces     = regexp.MustCompile(`\{[^{}]*\}`)
+	padding    = regexp.MustCompile(` *([{,}]) *`)
 	// Real names hold brackets and braces, and people paste them as they are.
 	asTyped = []*strings.Replacer{
 		strings.NewReplacer("[", `\[`, "]", `\]`),
@@ -88,6 +90,9 @@ func (s *Set) Add(pattern string) {
 		under := s.globs[base]
 		name := rarestName(w.rest, under)
 		under[name] = append(under[name], w)
+		if rest := braces.ReplaceAllStringFunc(w.rest, func(s string) string { return padding.ReplaceAllString(s, "$1") }); rest != w.rest {
+			under[name] = append(under[name], wildcard{pattern, rest}) // as {a, b} is meant
+		}
 		for _, escape := range asTyped {
 			if rest := escape.Replace(w.rest); rest != w.rest && !strings.Contains(pattern, `\`) {
 				under[name] = append(under[name], wildcard{pattern, rest})

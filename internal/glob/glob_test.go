@@ -30,6 +30,7 @@ var cases = []struct{ pattern, matches, misses string }{
 	{"**/drafts", "drafts|drafts/a.md|a/drafts/b/c.md", "a/drafts.md"},
 	{"teams/*/{pay,hr}", "teams/a/pay/b.md|teams/a/hr", "teams/pay/b.md"},
 	{"notes [old]/*.{md,txt}", "notes [old]/a.md|notes o/a.txt", "notes [new]/a.md"},
+	{"hr/{ hiring, pay bands }.md", "hr/hiring.md|hr/pay bands.md|hr/{ hiring, pay bands }.md", "hr/paybands.md"},
 	{"{{name}}/**", "{{name}}/a.md", "other/a.md"},
 	{"a[1].md", "a[1].md|a1.md", "a2.md"},
 	{`a\*.md`, "a*.md", "ab.md"},

@@ -66,7 +66,7 @@ type chain struct {
 func (c *chain) add(data []byte) (*Entry, error) {
 	var line Signed
 	if err := line.UnmarshalJSON(data); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; keep an export as it was written, with one entry to a line", err)
 	}
 	if c.ended {
 		return nil, fmt.Errorf("%w: something follows its anchor", ErrBroken)

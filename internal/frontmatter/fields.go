@@ -8,23 +8,32 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/cambium-retrieve/retrieve/internal/problem"
 	"github.com/cambium-retrieve/retrieve/internal/yamlfile"
 )
 
 // Fields is a page's frontmatter. The zero value is empty.
 type Fields struct {
-	root any // a *yaml.Node, converted only where it is looked up, or a map[string]any
+	root   any      // a *yaml.Node, converted only where it is looked up, or a map[string]any
+	strays []string // the keys of fields outside it
 }
 
 // Of returns the fields that another parser has read.
-func Of(members map[string]any) Fields { return Fields{members} }
+func Of(members map[string]any) Fields { return Fields{root: members} }
 
 // Lookup returns the value of a dotted name, or nil if it is absent. Keys match
-// in any letter case, and it is an error if two do.
+// in any letter case. It is an error if two do, or if the body opens with one.
 //
 // A value is a string, bool, number, []any or map[string]any. A date comes back
 // as text, so that no time zone can move it.
 func (f Fields) Lookup(name string) (any, error) {
+	top, _, _ := strings.Cut(name, ".")
+	if i := slices.IndexFunc(f.strays, func(key string) bool { return sameKey(key, top) }); i >= 0 {
+		return nil, &problem.Input{
+			Problem: fmt.Sprintf("%q is set at the top of the page's text, outside any frontmatter", f.strays[i]),
+			Remedy:  "put the fields first, in one block between --- lines, or put a heading before them if they are text",
+		}
+	}
 	for at := f.root; ; {
 		if v, err := member(at, name); v != nil || err != nil {
 			return plain(v), err

@@ -41,7 +41,7 @@ var (
 func Parse(path string, page []byte) (Fields, error) {
 	b := locate(path, page)
 	if b.language == "" {
-		return Fields{}, nil
+		return Fields{strays: b.strays(page)}, nil
 	}
 	fail := func(line int, what, remedy string) (Fields, error) {
 		return Fields{}, &problem.Input{File: path, Line: line, Problem: "the frontmatter " + what, Remedy: remedy}
@@ -64,7 +64,7 @@ func Parse(path string, page []byte) (Fields, error) {
 		return fail(text.LineNumber(page, b.start)+max(line, 1)-1, "cannot be read as "+b.language+": "+err.Error(),
 			"check its quotes, brackets and indentation")
 	}
-	return Fields{root}, nil
+	return Fields{root, b.strays(page)}, nil
 }
 
 // Document reads a whole file of settings in "yaml", "toml" or "json", under the

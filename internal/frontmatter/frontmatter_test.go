@@ -69,6 +69,33 @@ func TestNoFields(t *testing.T) {
 	}
 }
 
+func TestStrayFieldsAreAmbiguous(t *testing.T) {
+	for page, stray := range map[string]bool{
+		"<!-- a\nlicence -->\n\n---\ntitle: A\n\n# note\ntags:\n- a\ndraft: true\n---\n": true,
+		"{/* a */}\n+++\ndraft = true\n+++\n":                                            true,
+		"// a\n{\n  \"draft\": true\n}\n":                                                true,
+		"---\n---\ndraft: true\n---\n":                                                   true,
+		"---\ntitle: A\n---\n\n---\r\nDraft: true\r\n---\r\n":                            true,
+		"----\ndraft: true\n----\n":                                                      true,
+		bom + "—\ndraft: true\n—\n":                                                      true,
+		"Title: A\n    and more\nDraft: true\n\n# A":                                     true,
+		"Title: A\n\nDraft: true":                                                        false,
+		"Text\ndraft: true":                                                              false,
+		"---\na: b\n---\n---\nNote: this\n---\ndraft: true":                              false,
+		"----\n\n# A\ndraft: true":                                                       false,
+		"<!-- draft: true":                                                               false,
+	} {
+		fields, err := Parse("a.md", []byte(page))
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, unrelated := fields.Lookup("status")
+		if got, err := fields.Lookup("draft"); got != nil || (err != nil) != stray || unrelated != nil {
+			t.Errorf("%q: draft is %v, %v; another key gives %v", page, got, err, unrelated)
+		}
+	}
+}
+
 func nested(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
 func TestRefusals(t *testing.T) {

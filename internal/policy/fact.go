@@ -194,9 +194,9 @@ func toDate(raw any) (string, *flaw) {
 
 func toBool(raw any) (bool, *flaw) {
 	switch strings.ToLower(scalar(raw)) {
-	case "true", "yes":
+	case "true", "yes", "on":
 		return true, nil
-	case "false", "no":
+	case "false", "no", "off":
 		return false, nil
 	}
 	return false, illTyped(raw, "true or false", "write true or false")

@@ -38,7 +38,7 @@ func forPlain(t tree.Tree, folderName, user string) ([]File, error) {
 		return nil, err
 	}
 	s := survey{tree: t, Corpus: identity(folderName), Flags: []*marker{{Key: "published"}, {Key: "publish"}}}
-	s.Exclude, s.Hugo = notContent(root)
+	s.noteSite(root)
 	s.walk(".", root)
 	return []File{
 		render(policy.File, "plain.yaml", s),
@@ -47,25 +47,12 @@ func forPlain(t tree.Tree, folderName, user string) ([]File, error) {
 	}, nil
 }
 
-// notContent returns the folders that hold a site generator's templates and output.
-func notContent(root []tree.Entry) (folders []string, isHugo bool) {
-	has := func(prefix string) bool {
-		return slices.ContainsFunc(root, func(e tree.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
-	}
-	switch {
-	case has("hugo.toml") || has("hugo.y") || has("hugo.json") || has("config") && has("content") && has("archetypes"):
-		return []string{"archetypes", "public", "resources", "themes"}, true
-	case has("docusaurus.config."):
-		return []string{"build"}, false
-	}
-	return nil, false
-}
-
 type survey struct {
-	Corpus  string
-	Exclude []string
-	Hugo    bool // the folder has a Hugo configuration or an _index page
-	Flags   []*marker
+	Corpus     string
+	Exclude    []string
+	Hugo       bool // the folder has a Hugo configuration or an _index page
+	Docusaurus bool
+	Flags      []*marker
 
 	tree  tree.Tree
 	pages int

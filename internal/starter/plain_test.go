@@ -52,6 +52,8 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"yes-final.md": "---\nstatus: Final\ndraft: no\npublished: true\n---\n", "yes-blank.md": "---\nstatus:\ndraft: \"\"\n---\n",
 			"1.md": "---\ndraft: true\n---\n", "2.md": "\uFEFF\r\n--- \r\nStatus: DRAFT\r\n---\r\n", "3.md": "---\npublished: false\n---\n",
 			"4.md": "---\nPublish: 'No'\n---\n", "5.md": "---\ndraft: maybe\n---\n", "6.md": "---\ndraft: true\n", "7.txt": "text",
+			"8.md": "---\nstatus: draft, review\n---\n", "9.md": "---\nstatus: [[Draft]]\n---\n", "10.md": "---\npublish: off\n---\n",
+			"yes-drafted.md": "---\nstatus: redrafted\n---\n", "11.md": "<!-- a -->\n---\ndraft: true\n---\n", "venv/lib/site-packages/a/LICENSE.md": "text",
 			"_drafts/a.md": "text", "blog/_drafts/a.md": "text", "node_modules/a/README.md": "text", "themes/yes.md": "no site here",
 		},
 		"hugo": {
@@ -70,7 +72,22 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"config/_default/hugo.yaml": "cascade: [{draft: true, target: {path: /later/**}}]", "content/later/a.md": "text", "content/yes.md": "text",
 		},
 		"all cascaded": {"_index.md": "---\ncascade: {draft: true}\n---\n", "a/b.md": "text"},
-		"docusaurus":   {"docusaurus.config.ts": "", "docs/yes.mdx": "---\nsidebar_position: 1\n---\nimport A from 'a'", "build/a.md": "text"},
+		"docusaurus": {
+			"docusaurus.config.ts": "", "docs/yes.mdx": "---\nsidebar_position: 1\n---\nimport A from 'a'", "build/a.md": "text",
+			"docs/a.md": "---\nunlisted: true\n---\n", "docs/_partial.mdx": "text", "docs/_wip/a.md": "text", "versioned_docs/v1/yes_a.md": "text",
+		},
+		"mkdocs": {
+			"mkdocs.yml": "docs_dir: ./src/\nemoji: !!python/name:a.b\ndraft_docs: |\n  # Later\n  later/  # anywhere\n  /top.md\n  wip-*\n  !/b.md\n" +
+				"exclude_docs: /a/secret/\n",
+			"src/a/later/a.md": "text", "src/top.md": "text", "src/wip-1/a.md": "text", "src/a/wip-2.md": "text", "src/a/secret/a.md": "text", "site/a.md": "text",
+			"src/yes/top.md": "text", "src/secret/yes.md": "text", "later/yes.md": "text",
+		},
+		"jekyll": {
+			"_config.yml": "exclude: [notes/, '*.tmp.md', 5]\ndefaults:\n- {scope: {path: ./soon}, values: {published: false}}\n" +
+				"- {scope: {path: '', type: ideas}, values: {published: false}}\n- {scope: {path: yes-open}, values: {layout: a}}\n",
+			"notes/a.md": "text", "a.tmp.md": "text", "soon/a.md": "text", "_ideas/a.md": "text", "_site/a.md": "text", "vendor/bundle/a.md": "text",
+			"_posts/yes.md": "text", "yes-open/a.md": "text",
+		},
 		"obsidian": {
 			".obsidian/a.md": "text", ".trash/a.md": "text", "a.md": "---\nstatus:\n  - idea\n  - Draft\n---\n",
 			"yes-1.md": "---\npublished: 2024-05-01\nstatus: [read]\n---\n", "yes-2.md": "---\npublished: 2024-05-02\n---\n",

@@ -10,19 +10,23 @@ decision := {"outcome": "ineligible", "reason": "draft"} if {
 } else := {"outcome": "ineligible", "reason": "expired"} if {
 	input.facts.expiry_date <= input.as_of
 {{- end}}
+{{- if .Docusaurus}}
+} else := {"outcome": "ineligible", "reason": "unlisted"} if {
+	input.facts.unlisted
+{{- end}}
 } else := {"outcome": "eligible", "reason": "not-a-draft"}
 
 draft if input.facts.draft
 
 draft if {
 	some status in input.facts.status
-	lower(status) == "draft"
+	regex.match(`(?i)\bdraft\b`, status)
 }
 {{range .Flags}}
 {{if .HoldsText -}}
 draft if {
 	some value in input.facts.{{.Key}}
-	lower(value) in {"false", "no"}
+	lower(value) in {"false", "no", "off"}
 }
 {{- else -}}
 draft if not input.facts.{{.Key}}

@@ -5,7 +5,7 @@ corpus: {{quote .Corpus}} # its identity: keep it when the folder moves
 
 # Dot folders and node_modules are left out unless a pattern spells them out.
 include: ["**/*.md", "**/*.markdown", "**/*.mdx"]
-exclude: ["**/_drafts"{{range .Exclude}}, {{quote .}}{{end}}]
+exclude: ["**/_drafts", "**/site-packages"{{range .Exclude}}, {{quote .}}{{end}}]
 policy: eligibility.rego
 
 # All that the rules can read. A page is unsupported, and so left out, if a fact
@@ -20,6 +20,9 @@ facts:
   draft: {from: frontmatter.draft, type: bool, default: false}
 {{- end}}
   status: {from: frontmatter.status, type: list, default: []} # one value, or several
+{{- if .Docusaurus}}
+  unlisted: {from: frontmatter.unlisted, type: bool, default: false}
+{{- end}}
 {{- range .Flags}}
   {{.Key}}: {from: frontmatter.{{.Key}}, {{if .HoldsText}}type: list, default: []} # text here; false is ill-typed, so left out{{else}}type: bool, default: true}{{end}}
 {{- end}}

@@ -1,0 +1,98 @@
+package starter
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
+	"github.com/cambium-retrieve/retrieve/internal/tree"
+)
+
+// noteSite recognises a site generator by the files at the root, and excludes
+// its templates, its output and what its configuration keeps from the site.
+func (s *survey) noteSite(root []tree.Entry) {
+	has := func(prefix string) bool {
+		return slices.ContainsFunc(root, func(e tree.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
+	}
+	switch {
+	case has("hugo.toml") || has("hugo.y") || has("hugo.json") || has("config") && has("content") && has("archetypes"):
+		s.Exclude, s.Hugo = []string{"archetypes", "public", "resources", "themes"}, true
+	case has("docusaurus.config."):
+		s.Exclude, s.Docusaurus = []string{"build", "**/_*", "**/_*/**"}, true
+	case has("mkdocs.y"):
+		s.Exclude = notInMkDocs(s.config("mkdocs"))
+	case has("_config.y"):
+		s.Exclude = notInJekyll(s.config("_config"))
+	}
+}
+
+// config returns what a YAML file at the root says, or nothing if it is unreadable.
+func (s *survey) config(name string) frontmatter.Fields {
+	data, _, err := s.tree.ReadFile(name+".yml", surveyBytes)
+	if err != nil {
+		data, _, _ = s.tree.ReadFile(name+".yaml", surveyBytes)
+	}
+	root, _ := frontmatter.Document("yaml", data)
+	return fieldsOf(root)
+}
+
+func fieldsOf(mapping any) frontmatter.Fields {
+	members, _ := mapping.(map[string]any)
+	return frontmatter.Of(members)
+}
+
+// setting returns the value of a key, or the zero value if it has another type.
+func setting[T any](from frontmatter.Fields, key string) T {
+	value, _ := from.Lookup(key)
+	typed, _ := value.(T)
+	return typed
+}
+
+// notInMkDocs translates two lists that are written as for .gitignore. It passes
+// over their exceptions, and so may leave out more.
+func notInMkDocs(config frontmatter.Fields) []string {
+	patterns := []string{path.Clean(cmp.Or(setting[string](config, "site_dir"), "site"))}
+	if strings.HasPrefix(patterns[0], ".") { // not in the workspace, or hidden already
+		patterns = nil
+	}
+	for line := range strings.Lines(setting[string](config, "exclude_docs") + "\n" + setting[string](config, "draft_docs")) {
+		line, _, _ = strings.Cut(" "+line, " #")
+		if line = strings.TrimRight(strings.TrimSpace(line), "/"); line == "" || line[0] == '!' {
+			continue
+		}
+		if !strings.Contains(line, "/") {
+			line = "**/" + line
+		}
+		patterns = appendTree(patterns, path.Join(cmp.Or(setting[string](config, "docs_dir"), "docs"), line))
+	}
+	return patterns
+}
+
+func notInJekyll(config frontmatter.Fields) []string {
+	patterns := []string{"_site", "_includes", "_layouts", "vendor"}
+	for _, item := range setting[[]any](config, "exclude") {
+		if name, _ := item.(string); name != "" {
+			patterns = appendTree(patterns, path.Clean(name))
+		}
+	}
+	for _, item := range setting[[]any](config, "defaults") {
+		dir := setting[string](fieldsOf(item), "scope.path")
+		if kind := setting[string](fieldsOf(item), "scope.type"); dir == "" && kind != "" {
+			dir = "**/_" + kind // a collection's folder
+		}
+		if published, _ := fieldsOf(item).Lookup("values.published"); published == false && dir != "" {
+			patterns = appendTree(patterns, path.Clean(dir))
+		}
+	}
+	return patterns
+}
+
+// appendTree adds patterns for what another program's pattern names, and for all inside that.
+func appendTree(patterns []string, pattern string) []string {
+	if strings.Contains(path.Base(pattern), "*") && path.Base(pattern) != "**" {
+		return append(patterns, pattern, pattern+"/**")
+	}
+	return append(patterns, pattern)
+}

@@ -85,6 +85,14 @@ func (r *run) commandLine(peer peerTimes) {
 	r.within("CLI `search` on the handbook", search.median(), baseline{"its own `--version`", bare.median()}, 4)
 }
 
+// relabel comes last, since it leaves other grants and another index.
+func (r *run) relabel() {
+	file := filepath.Join(r.dir, "grants.yaml")
+	const rule = `  - {to: ["user:few"], paths: ["**/*.md"]}`
+	check(os.WriteFile(file, append(must(os.ReadFile(file)), rule...), 0o666))
+	r.plain("CLI `sync` after a grant whose new pattern covers every page", r.run("sync").Duration)
+}
+
 func (r *run) principals() {
 	if r.Grants != 0 {
 		return // those grants name their principals, so the two files would differ in more

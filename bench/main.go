@@ -76,6 +76,9 @@ func main() {
 	if wanted("server") {
 		r.server()
 	}
+	if wanted("cli") {
+		r.relabel()
+	}
 	printTable(os.Stdout, r.rows)
 	if *chart != "" {
 		check(os.WriteFile(*chart, drawChart(r.rows, r.Pages), 0o666))

@@ -57,8 +57,11 @@ func (w *writer) write(ctx context.Context, batch adapter.Batch, shards []shard)
 	if err := w.add(shards); err != nil {
 		return err
 	}
-	if err := w.merge(ctx, batch.More); err != nil {
-		return err
+	// A run of deletions piles up no segments, and may yet empty those that it thins.
+	if len(batch.Put) > 0 || !batch.More {
+		if err := w.merge(ctx, batch.More); err != nil {
+			return err
+		}
 	}
 	next := head{Stamp: batch.Stamp}
 	for _, p := range w.parts {

@@ -90,6 +90,23 @@ func baseURL(r *http.Request) string {
 	return "http://" + r.Host
 }
 
+// checkParameters refuses any that [url.URL.Query] or the route would pass over.
+func checkParameters(query string, known []string) error {
+	parameters, err := url.ParseQuery(query)
+	if err != nil {
+		return service.BadRequest("the parameters cannot be read; write them as name=value&name=value")
+	}
+	for name, values := range parameters {
+		switch {
+		case !slices.Contains(known, name):
+			return service.BadRequest(fmt.Sprintf("this call takes no parameter %.100q", name))
+		case len(values) > 1:
+			return service.BadRequest(fmt.Sprintf("the parameter %q is given more than once", name))
+		}
+	}
+	return nil
+}
+
 // readBody returns the body as UTF-8, since it may be a file as an editor saved it.
 func readBody(r *http.Request) ([]byte, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxBodyBytes))

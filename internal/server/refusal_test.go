@@ -162,6 +162,9 @@ func TestBadRequestsSayWhatToMend(t *testing.T) {
 		{"GET /v1/passages/7", ``, "no chunk ID"},
 		{"GET /v1/feed?since=9", ``, "start again from 0"},
 		{"GET /v1/feed?since=x", ``, "since is a watermark"},
+		{"GET /v1/feed?since=1;wait=1", ``, "cannot be read"},
+		{"GET /v1/feed?since=%1", ``, "cannot be read"},
+		{"GET /v1/feed?since=0&since=1", ``, "more than once"},
 		{"GET /v1/feed?wait=61", ``, "0 to 60"},
 		{"POST /mcp", " [" + servertest.ToolCall("search", nil) + "]", "one JSON-RPC message"},
 	} {

@@ -2,10 +2,8 @@ package server
 
 import (
 	"cmp"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -96,10 +94,8 @@ func (s *Server) admit(x *exchange, route route) error {
 	defer s.inFlight.leave(x.identity.Principal.Name)
 	s.metrics.inFlight.Inc()
 	defer s.metrics.inFlight.Dec()
-	for name := range x.URL.Query() {
-		if !slices.Contains(route.parameters, name) {
-			return service.BadRequest(fmt.Sprintf("this call takes no parameter %.100q", name))
-		}
+	if err := checkParameters(x.URL.RawQuery, route.parameters); err != nil {
+		return err
 	}
 	if x.body, err = readBody(x.Request); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -53,7 +54,10 @@ func New(s *service.Service, version string) *Server {
 	return server
 }
 
-type callerKey struct{}
+type (
+	callerKey  struct{}
+	refusalKey struct{}
+)
 
 // Run serves one caller over a pair of streams, until in or ctx ends.
 func (s *Server) Run(ctx context.Context, c *service.Caller, in io.Reader, out io.Writer) error {
@@ -69,8 +73,12 @@ type nopCloser struct{ io.Writer }
 func (nopCloser) Close() error { return nil }
 
 // ServeHTTP answers one request of the streamable transport for a verified caller.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, c *service.Caller) {
-	s.http.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
+// It returns any refusal that a tool gave, which the HTTP status does not show.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request, c *service.Caller) *service.Refusal {
+	var refused atomic.Pointer[service.Refusal] // a tool can outlive its request
+	ctx := context.WithValue(r.Context(), callerKey{}, c)
+	s.http.ServeHTTP(w, r.WithContext(context.WithValue(ctx, refusalKey{}, &refused)))
+	return refused.Load()
 }
 
 // A tool returns what the model reads, and the envelopes behind it.
@@ -87,8 +95,12 @@ func addTool[In, Out any](s *Server, name, help string, call tool[In, Out]) {
 		if err == nil {
 			return result, nil
 		}
-		refusal, err := json.Marshal(s.service.Refuse(err))
-		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: string(refusal)}}}, err
+		refusal := s.service.Refuse(err)
+		if refused, ok := ctx.Value(refusalKey{}).(*atomic.Pointer[service.Refusal]); ok {
+			refused.Store(refusal)
+		}
+		text, err := json.Marshal(refusal)
+		return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
 	})
 }
 

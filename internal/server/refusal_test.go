@@ -5,10 +5,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,6 +23,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/internal/bearer"
 	"github.com/cambium-retrieve/retrieve/internal/server"
 	"github.com/cambium-retrieve/retrieve/internal/server/servertest"
+	"github.com/cambium-retrieve/retrieve/internal/service"
 	"github.com/cambium-retrieve/retrieve/reference/lexical"
 )
 
@@ -81,6 +85,30 @@ func TestMetricsAreForTheOperatorAlone(t *testing.T) {
 	} {
 		if strings.Contains(metrics, part) != want {
 			t.Errorf("whether the metrics hold %q should be %t:\n%s", part, want, metrics)
+		}
+	}
+}
+
+func TestAFailureUnderA200IsRecorded(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "audit.jsonl")
+	audit, err := service.OpenAuditLog(path)
+	must(t, err)
+	rig := servertest.Start(t, servertest.Setup{Service: service.Config{AuditLog: audit}})
+	must(t, errors.Join(os.Remove(path), os.Mkdir(path, 0o700)))
+	alice := rig.Token("alice")
+	if r := rig.Do(alice, "GET /v1/feed?passages=true", nil); r.Status != 0 {
+		t.Errorf("the feed was not broken off: %s", r)
+	}
+	for query, code := range map[string]string{"leave": "failed", "": "bad-request"} {
+		if r := rig.Do(alice, "POST /mcp", servertest.ToolCall("search", object{"query": query})); r.Status != http.StatusOK || !strings.Contains(r.Body, code) {
+			t.Errorf("over MCP, %q gave %s", query, r)
+		}
+	}
+	must(t, rig.Stop())
+	for _, line := range []string{`"route":"/v1/feed","status":500`, `"route":"/mcp","status":500`, `"route":"/mcp","status":400`} {
+		if !strings.Contains(rig.Log.String(), line) {
+			t.Errorf("the log lacks %s", line)
 		}
 	}
 }

@@ -24,7 +24,7 @@ type exchange struct {
 	body     []byte
 
 	route  string // never the path as sent, which could hold anything
-	status int
+	status int    // as sent, or of a refusal that came under a 200
 	quiet  bool
 }
 
@@ -107,6 +107,7 @@ func (s *Server) admit(x *exchange, route route) error {
 func (s *Server) refuse(x *exchange, err error) {
 	refusal := s.Service.Refuse(err)
 	if x.status != 0 {
+		x.status = refusal.HTTPStatus
 		panic(http.ErrAbortHandler) // only a broken connection can still say that the body is incomplete
 	}
 	if refusal == service.ErrBusy || refusal == errTooMany {

@@ -82,7 +82,9 @@ func (s *Server) serveMCP(x *exchange) error {
 	ctx, cancel := context.WithTimeout(x.Context(), maxWait)
 	defer cancel()
 	x.Body = io.NopCloser(bytes.NewReader(x.body))
-	s.mcp.ServeHTTP(x, x.WithContext(ctx), x.caller)
+	if refusal := s.mcp.ServeHTTP(x, x.WithContext(ctx), x.caller); refusal != nil {
+		x.status = refusal.HTTPStatus
+	}
 	return nil
 }
 

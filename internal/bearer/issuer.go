@@ -64,8 +64,9 @@ func (i *Issuer) Issue(id Identity) (string, error) {
 	}).Serialize()
 }
 
-// RevokeAll ends every token issued so far, in running servers too.
-func (i *Issuer) RevokeAll() error { return os.RemoveAll(i.path()) }
+// RevokeAll ends every token issued so far, in running servers too. If none
+// stands, the error is [fs.ErrNotExist].
+func (i *Issuer) RevokeAll() error { return os.Remove(i.path()) }
 
 func (i *Issuer) verify(token string, secret []byte) (Identity, error) {
 	parsed, err := jwt.ParseSigned(token, []jose.SignatureAlgorithm{jose.HS256})

@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cambium-retrieve/retrieve"
 	"github.com/cambium-retrieve/retrieve/internal/bearer"
+	"github.com/cambium-retrieve/retrieve/internal/term"
 )
 
 const maxTokenLife = 366 * 24 * time.Hour
@@ -50,10 +53,7 @@ change to the grants holds at once.`,
 				return err
 			}
 			if revoke {
-				if err = issuer.RevokeAll(); err == nil {
-					fmt.Fprintln(a.Stderr, "Every token issued so far is revoked.")
-				}
-				return err
+				return a.revokeAll(issuer, r.StateDir())
 			}
 			id := bearer.Identity{Metrics: metrics, Expires: issuer.Now().Add(ttl).UTC().Truncate(time.Second)}
 			if !metrics {
@@ -78,4 +78,17 @@ change to the grants holds at once.`,
 	cmd.Flags().BoolVar(&metrics, "metrics", false, "issue one that reads /metrics and nothing else")
 	cmd.Flags().BoolVar(&revoke, "revoke-all", false, "issue none, and end every token issued so far")
 	return cmd
+}
+
+// revokeAll names the state folder, since a server on another keeps its tokens.
+func (a *app) revokeAll(issuer *bearer.Issuer, dir string) error {
+	switch err := issuer.RevokeAll(); {
+	case errors.Is(err, fs.ErrNotExist):
+		fmt.Fprintf(a.Stderr, "Nothing was revoked: no token stands in %s. If the server has another state folder, give it with --state.\n", term.Line(dir))
+	case err != nil:
+		return err
+	default:
+		fmt.Fprintf(a.Stderr, "Every token issued so far from %s is revoked.\n", term.Line(dir))
+	}
+	return nil
 }

@@ -116,6 +116,18 @@ func TestServeCommand(t *testing.T) {
 	must(t, serve.Wait())
 }
 
+func TestRevokingInAnotherStateFolderSaysSo(t *testing.T) {
+	t.Parallel()
+	served, other := newShell(t), newShell(t)
+	served.Token("alice")
+	for s, want := range map[shell]string{served: "is revoked", other: "Nothing was revoked"} {
+		must(t, s.process("token", "--revoke-all").Run())
+		if got := s.Log.String(); !strings.Contains(got, want) || !strings.Contains(got, s.Retriever.StateDir()) {
+			t.Errorf("%q lacks %q or the state folder", got, want)
+		}
+	}
+}
+
 func TestMCPCommand(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)

@@ -63,11 +63,19 @@ def test_refusals(server):
         server.client("alice").search("leave", k=0)
 
 
+@pytest.mark.parametrize("token", ["open\nsesame", "open-sesame\u201d"])
+def test_a_miscopied_token_is_not_quoted(server, token):
+    with pytest.raises(ValueError, match="copy it again") as caught:
+        Client(server.url, token).status()
+    assert "sesame" not in repr(caught.value)
+
+
 @pytest.mark.parametrize(
     ("url", "token", "complaint"),
     [
         ("127.0.0.1:1", "token", "write the URL"),
         ("http://search.invalid", "token", "in clear"),
+        ("https://me:sesame@search.invalid", "token", "user or password"),
         ("https://search.invalid", "", "no token"),
     ],
 )

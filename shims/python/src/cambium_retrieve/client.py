@@ -44,6 +44,8 @@ class Client:
         self._url = urlsplit(url.strip().rstrip("/"))
         if self._url.scheme not in ("http", "https") or not self._url.hostname:
             raise ValueError("write the URL as http://HOST:PORT or https://HOST:PORT")
+        if "@" in self._url.netloc:
+            raise ValueError("the URL holds a user or password; give only the token")
         if self._url.scheme == "http" and not _is_loopback(self._url.hostname):
             raise ValueError("the token would cross the network in clear; use https")
         if not token:
@@ -100,14 +102,16 @@ class Client:
         return self._call("feed?" + query, wait=wait)
 
     def _call(self, path: str, body: JSON | None = None, wait: float = 0) -> JSON:
-        token = self._token() if callable(self._token) else self._token
+        token = (self._token() if callable(self._token) else self._token).strip()
+        if not (token.isascii() and token.isprintable()):  # http.client would quote it
+            raise ValueError("the token holds a stray character; copy it again")
         with closing(self._connect(self._timeout + wait)) as connection:
             connection.request(
                 "GET" if body is None else "POST",
                 f"{self._url.path}/v1/{path}",
                 None if body is None else json.dumps(body).encode(),
                 {
-                    "Authorization": "Bearer " + token.strip(),
+                    "Authorization": "Bearer " + token,
                     "Content-Type": "application/json",
                 },
             )

@@ -40,3 +40,11 @@ def test_traces_do_not_get_the_token(server):
     shown = repr(retriever) + str(retriever.to_json())
     assert "Client" in shown
     assert "sesame" not in shown
+
+
+@pytest.mark.parametrize(
+    "setting", [{"requires_current": True}, {"search_kwargs": {"filter": {"a": 1}}}]
+)
+def test_an_unknown_setting_is_refused(alice, setting):
+    with pytest.raises(ValueError, match=next(iter(setting))):
+        CambiumRetriever(client=alice, **setting)

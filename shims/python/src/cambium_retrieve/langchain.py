@@ -7,12 +7,16 @@ from langchain_core.callbacks import (
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import run_in_executor
+from pydantic import ConfigDict
 
 from .client import Client, metadata
 
 
 class CambiumRetriever(BaseRetriever):
     """Retrieves as the client's principal. `metadata["envelope"]` is the citation."""
+
+    # LangChain would ignore a filter, or a misspelt require_current.
+    model_config = ConfigDict(extra="forbid")
 
     client: Client
     k: int = 5

@@ -26,12 +26,15 @@ def prompt(question: str, passages: list[JSON]) -> str:
     )
 
 
-def generate(model: str | None, question: str, passages: list[JSON]) -> str:
-    """Ask the model or, without one, quote the best passage."""
+def generate(
+    model: str | None, question: str, passages: list[JSON]
+) -> tuple[str, list[int]]:
+    """Return an answer and what it cites. Without a model, quote the best passage."""
     if model is None:
-        return f"{passages[0]['passage']} [1]"
+        return f"{passages[0]['passage']} [1]", [1]  # its own brackets cite nothing
     text = prompt(question, passages)
-    return subprocess.check_output(shlex.split(model), input=text, encoding="utf-8")
+    answer = subprocess.check_output(shlex.split(model), input=text, encoding="utf-8")
+    return answer.strip(), cited_numbers(answer)
 
 
 def cited_numbers(answer: str) -> list[int]:
@@ -62,11 +65,11 @@ def main() -> None:
     passages = client.passages(args.question, require_current=True)
     if not passages:
         sys.exit("Nothing that you may read matches.")
-    answer = generate(args.model, args.question, passages).strip()
+    answer, numbers = generate(args.model, args.question, passages)
 
     # A model takes time, and a page or a permission can change meanwhile.
     cited = {}
-    for n in cited_numbers(answer):
+    for n in numbers:
         if not 1 <= n <= len(passages):
             sys.exit(f"Citation [{n}] was never retrieved.")
         cited[n] = passages[n - 1]

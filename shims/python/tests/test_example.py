@@ -32,3 +32,18 @@ def test_from_question_to_verified_citation(server, tmp_path, reply, status, say
     assert says in done.stdout + done.stderr
     if status == 0:
         assert "1 current" in server.run("verify", "--as", "alice", log)
+
+
+def ask(server, question):
+    command = [sys.executable, ROOT / "examples/rag/ask.py", "--url", server.url]
+    env = {"CAMBIUM_TOKEN": server.run("token", "--as", "alice"), "PYTHONUTF8": "1"}
+    return subprocess.check_output(
+        [*command, question], env=os.environ | env, encoding="utf-8"
+    )
+
+
+def test_brackets_in_a_quoted_passage_are_no_citations(own_server):
+    own_server.edit("handbook/parental-leave.md", "sixteen", "sixteen [2] argv[0]")
+    shown = ask(own_server, "how long is parental leave?")
+    assert "argv[0]" in shown
+    assert shown.count("  current") == 1

@@ -49,7 +49,7 @@ def cited_numbers(answer: str) -> list[int]:
 
 def show(text: str) -> None:
     """Print text, less anything that a terminal would obey."""
-    print("".join(c for c in text if c.isprintable() or c in "\n\t"))
+    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "", text))
 
 
 def main() -> None:

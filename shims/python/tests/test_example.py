@@ -47,3 +47,9 @@ def test_brackets_in_a_quoted_passage_are_no_citations(own_server):
     shown = ask(own_server, "how long is parental leave?")
     assert "argv[0]" in shown
     assert shown.count("  current") == 1
+
+
+def test_only_controls_are_left_out_of_an_answer(own_server):
+    kept = "16\u00a0weeks\u3000\u0645\u06cc\u200c\u0634\u0648\u062f"
+    own_server.edit("handbook/parental-leave.md", "sixteen weeks", kept + "\x9b\u202e!")
+    assert kept + "!" in ask(own_server, "how long is parental leave?")

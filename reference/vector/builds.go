@@ -30,10 +30,10 @@ func (x *index) owns(collection string) bool {
 }
 
 func (x *index) errNameTaken() error {
-	return &problem.Input{
-		Problem: fmt.Sprintf("Qdrant already has a collection or alias %q that is not this index", x.config.Alias),
+	return inSettings(&problem.Input{
+		Problem: fmt.Sprintf("the server already has a collection or alias %q that is not this index", x.config.Alias),
 		Remedy:  "choose another alias",
-	}
+	})
 }
 
 // liveBuild returns the collection that readers see, or "" if there is none.

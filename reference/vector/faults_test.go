@@ -212,7 +212,8 @@ func TestBadConfig(t *testing.T) {
 		spoil(&config)
 		_, err := vector.Opener(config)(t.Context(), adapter.Home{Dir: t.TempDir(), Name: "name"}) // which contacts nobody
 		wantError(t, err, want)
-		if _, ok := errors.AsType[*problem.Input](err); !ok || strings.Contains(fmt.Sprint(err), "secret") {
+		// One with no file would be shown to a remote caller, as a fault of theirs.
+		if e, ok := errors.AsType[*problem.Input](err); !ok || e.File == "" || strings.Contains(fmt.Sprint(err), "secret") {
 			t.Errorf("%v is not a discreet input error", err)
 		}
 	}

@@ -270,7 +270,7 @@ func TestOthersCollectionsAreLeftAlone(t *testing.T) {
 				must(t, err)
 			}
 			_ = r.Drop(t.Context())
-			wantError(t, r.Apply(t.Context(), first), "is not this index")
+			wantError(t, r.Apply(t.Context(), first), "Qdrant settings: the server already has")
 			if got := r.builds(); !slices.Equal(got, []string{r.home.Name + suffix}) {
 				t.Errorf("the server keeps %q", got)
 			}

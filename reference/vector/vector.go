@@ -105,14 +105,14 @@ func Opener(config Config) adapter.Opener {
 		config.PageSize = cmp.Or(config.PageSize, DefaultPageSize)
 		config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 		if err := config.check(); err != nil {
-			return nil, err
+			return nil, inSettings(err)
 		}
 		if home.Dir == "" {
 			return nil, errors.New("the vector index needs a folder for its cache")
 		}
 		conn, err := connect(config)
 		if err != nil {
-			return nil, err
+			return nil, inSettings(err)
 		}
 		return &index{
 			config:      config,
@@ -123,6 +123,15 @@ func Opener(config Config) adapter.Opener {
 			model:       newModel(config.Embedder, filepath.Join(home.Dir, "vectors")),
 		}, nil
 	}
+}
+
+// inSettings gives an input error its source. One with none passes for a fault in
+// a request, and is shown to a remote caller.
+func inSettings(err error) error {
+	if input, ok := errors.AsType[*problem.Input](err); ok {
+		input.File = "Qdrant settings"
+	}
+	return err
 }
 
 func (c *Config) check() error {

@@ -38,9 +38,10 @@ type sighting struct {
 	at time.Time
 }
 
+// A queryKey covers the labels too, since a hit shows that the query was asked before.
 type queryKey struct {
 	space *space
-	text  digest.Digest
+	query digest.Digest
 }
 
 func newModel(embedder embedding.Embedder, dir string) *model {
@@ -76,8 +77,8 @@ func (m *model) probe(ctx context.Context) (*space, error) {
 	return now.space, nil
 }
 
-func (m *model) query(ctx context.Context, s *space, text string) ([]float32, error) {
-	key := queryKey{s, digest.Of([]byte(text))}
+func (m *model) query(ctx context.Context, s *space, text string, labels []string) ([]float32, error) {
+	key := queryKey{s, digest.Of(fmt.Appendf(nil, "%q%s", labels, text))}
 	if vector, ok := m.queries.Get(key); ok {
 		return vector, nil
 	}

@@ -22,7 +22,7 @@ func (x *index) Search(ctx context.Context, query adapter.Query) (adapter.Result
 	if len(query.Labels) == 0 || query.Limit <= 0 || strings.TrimSpace(query.Text) == "" {
 		return x.noHits(ctx, space)
 	}
-	vector, err := x.model.query(ctx, space, query.Text)
+	vector, err := x.model.query(ctx, space, query.Text, query.Labels)
 	if err != nil {
 		return adapter.Result{}, err
 	}

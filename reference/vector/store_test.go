@@ -136,6 +136,21 @@ func TestSearchIsOneCallAndOneEmbedding(t *testing.T) {
 	}
 }
 
+// A remembered query is quicker, and works while the embedder is down, so it
+// would show what someone else had asked.
+func TestAQueryIsNotRememberedForOtherLabels(t *testing.T) {
+	r := newRig(t, vector.Config{})
+	r.put(stamp("a", 1), "otter")
+	r.embedder.queries = nil
+	for _, labels := range [][]string{{"staff", "hr"}, {"staff"}} {
+		_, err := r.Search(t.Context(), adapter.Query{Text: "redundancies", Labels: labels, Limit: 1})
+		must(t, err)
+	}
+	if len(r.embedder.queries) != 2 {
+		t.Errorf("two callers embedded %q", r.embedder.queries)
+	}
+}
+
 func TestStrays(t *testing.T) {
 	for name, spoil := range map[string]func(*qdrant.PointStruct){
 		"a numeric ID":       func(p *qdrant.PointStruct) { p.Id = qdrant.NewIDNum(7) },

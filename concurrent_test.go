@@ -2,6 +2,7 @@ package retrieve_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -11,7 +12,9 @@ import (
 	"time"
 
 	"github.com/cambium-retrieve/retrieve"
+	"github.com/cambium-retrieve/retrieve/adapter"
 	"github.com/cambium-retrieve/retrieve/envelope"
+	"github.com/cambium-retrieve/retrieve/reference/lexical"
 )
 
 // Readers in two retrievers race two syncing ones, while pages are edited. A
@@ -71,4 +74,28 @@ func TestNoFalseCurrentUnderRaces(t *testing.T) {
 		}
 		time.Sleep(time.Duration(version) * time.Millisecond)
 	}
+}
+
+func TestACallCanGiveUpOnAnIndexThatHangs(t *testing.T) {
+	t.Parallel()
+	w, hung, resume := newHandbook(t), make(chan bool), make(chan bool)
+	w.opts.Index = func(ctx context.Context, home adapter.Home) (adapter.Adapter, error) {
+		close(hung)
+		<-resume
+		return lexical.Open(ctx, home)
+	}
+	w = w.open()
+	synced := make(chan error)
+	go func() {
+		_, err := w.Sync(t.Context())
+		synced <- err
+	}()
+	<-hung
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := w.As("alice").Search(ctx, "leave", 1); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the search ended with %v", err)
+	}
+	close(resume)
+	w.ok(<-synced)
 }

@@ -32,7 +32,7 @@ type index struct {
 	home  adapter.Home
 	cache *state.Cache
 
-	openMu  sync.Mutex
+	opening chan struct{} // a lock that a caller can give up on: an adapter may hang
 	open    adapter.Opener
 	adapter adapter.Adapter
 	opened  atomic.Pointer[described]
@@ -68,7 +68,7 @@ type loadedRecord struct {
 func newIndex(folder *state.Folder, opts *Options) *index {
 	name := state.Name(folder.Corpus, folder.Tenant, opts.IndexName, opts.ScopedTo)
 	home := adapter.Home{Dir: folder.IndexDir(name), Name: "cambium-" + name}
-	return &index{name: name, home: home, cache: folder.Cache, open: opts.Index}
+	return &index{name: name, home: home, cache: folder.Cache, opening: make(chan struct{}, 1), open: opts.Index}
 }
 
 // get returns the open adapter.
@@ -93,8 +93,12 @@ func (x *index) embedder(ctx context.Context) (string, error) {
 
 // describe asks the adapter afresh what it is: a model can change under it.
 func (x *index) describe(ctx context.Context) (*described, error) {
-	x.openMu.Lock()
-	defer x.openMu.Unlock()
+	select {
+	case x.opening <- struct{}{}:
+		defer func() { <-x.opening }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	if x.open == nil {
 		return nil, errNoIndex
 	}
@@ -121,8 +125,8 @@ func (x *index) describe(ctx context.Context) (*described, error) {
 }
 
 func (x *index) close() error {
-	x.openMu.Lock()
-	defer x.openMu.Unlock()
+	x.opening <- struct{}{}
+	defer func() { <-x.opening }()
 	closer, ok := x.adapter.(io.Closer)
 	x.adapter, x.open = nil, func(context.Context, adapter.Home) (adapter.Adapter, error) { return nil, errClosed }
 	x.opened.Store(nil)

@@ -16,9 +16,9 @@ type cascade struct {
 	file     string
 	source   string // as it was written, for the site's ID
 	settings settings
-	// targeted says that it is for some pages only. Of the ways to say which,
-	// patterns has those that can be judged here.
-	targeted bool
+	// doubtful says that it may miss a page below it, as one with a target does.
+	// patterns has the parts of a target that can be judged here.
+	doubtful bool
 	patterns map[string]*glob.Pattern
 }
 
@@ -46,7 +46,7 @@ func cascadesOf(file string, value any, err error) (cascades []cascade) {
 		from := frontmatter.Of(members)
 		c := cascade{file: file, source: fmt.Sprint(entry, err != nil), settings: settingsOf(from, err), patterns: map[string]*glob.Pattern{}}
 		for _, name := range []string{"target", "_target"} {
-			c.targeted = c.targeted || lookup(from, name) != nil
+			c.doubtful = c.doubtful || lookup(from, name) != nil
 			for key := range targets {
 				text, _ := lookup(from, name+"."+key).(string)
 				if pattern, err := glob.Compile(strings.ToLower(text), '/'); text != "" && err == nil {
@@ -54,11 +54,13 @@ func cascadesOf(file string, value any, err error) (cascades []cascade) {
 				}
 			}
 		}
-		if len(c.settings) > 0 {
-			cascades = append(cascades, c)
-		}
+		// Hugo takes these keys from params too, and first, though not in every release.
+		members, _ = lookup(from, "params").(map[string]any)
+		params := c
+		params.settings, params.doubtful = settingsOf(frontmatter.Of(members), nil), true
+		cascades = append(cascades, params, c)
 	}
-	return cascades
+	return slices.DeleteFunc(cascades, func(c cascade) bool { return len(c.settings) == 0 })
 }
 
 // mayReach reports whether a page below the cascade could be among its targets.
@@ -74,7 +76,7 @@ func (c cascade) mayReach(page string, roots []string) bool {
 // surelyReaches reports whether the cascade overrides those above it for a page
 // below it. The configuration's may be for one language, or be overridden in turn.
 func (c cascade) surelyReaches(page string) bool {
-	return !c.targeted && kindOf(c.file) == section && language(c.file) == language(page)
+	return !c.doubtful && kindOf(c.file) == section && language(c.file) == language(page)
 }
 
 // logicalPaths returns what Hugo might call a page. One outside the content

@@ -78,6 +78,11 @@ var cases = []struct {
 		"a/_index.md": page("cascade: ["), "a/own.md": page("draft: false"), "b/_index.md": page("cascade: {draft: secret}"),
 		"c/index.md": fs.ErrPermission, "c/p.md": "", "d/_index.md": tree.ErrIrregular, "e/_index.md": fs.ErrNotExist,
 	}, map[string]any{"a/p.md": unknown, "a/own.md": false, "b/p.md": unknown, "c/p.md": unknown, "d/p.md": nil, "e/p.md": nil}},
+	{"a cascade's params", "draft", files{
+		"content/a/_index.md": "+++\n[cascade.params]\ndraft = true\n+++\n", "content/a/own.md": page("draft: false"),
+		"content/b/_index.md": page("cascade: {draft: false, params: {draft: true}}"),
+		"hugo.yaml":           "cascade: {params: {draft: true}, target: {path: /c/**}}",
+	}, map[string]any{"content/a/p.md": true, "content/a/own.md": false, "content/b/p.md": true, "content/c/p.md": true, "content/d/p.md": nil}},
 	{"a linked configuration", "draft", files{"hugo.toml": tree.ErrIrregular}, map[string]any{"p.md": unknown}},
 	{"publishing", "publishDate", files{
 		"a/_index.md": page("cascade: {publishDate: 2030-01-01}"), "a/p.md": page("date: 2020-01-01"),

@@ -1,6 +1,7 @@
 package hugo
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -32,6 +33,15 @@ var targets = map[string]func(page string, roots []string) []string{
 		}
 		return []string{"page"}
 	},
+}
+
+// cascadesIn returns those in a page's frontmatter. err is as for [settingsOf].
+func cascadesIn(page string, own frontmatter.Fields, err error) []cascade {
+	value, collision := own.Lookup("cascade")
+	if err = errors.Join(err, collision); value == nil && err == nil {
+		return nil
+	}
+	return cascadesOf(page, value, err)
 }
 
 // cascadesOf reads the value of a "cascade" key, which is one entry or a list,

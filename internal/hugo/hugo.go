@@ -75,19 +75,20 @@ type Site struct {
 
 // An index is the page that makes a folder a bundle.
 type index struct {
-	path string
-	own  settings
+	path     string
+	own      settings
+	cascades []cascade
 }
 
 // Fact returns one fact of a page with this frontmatter, or nil if nothing sets it.
 func (s *Site) Fact(from, page string, own frontmatter.Fields) (any, error) {
 	f := fields[strings.ToLower(from)]
-	values := s.candidates(f, page, func(key string) any { return lookup(own, key) })
+	values := s.candidates(f, page, func(key string) any { return lookup(own, key) }, cascadesIn(page, own, nil))
 	// Any other page in a bundle appears only as part of the bundle's own.
 	for dir := range folders(page) {
 		for _, i := range s.bundles[dir] {
 			if dir != path.Dir(page) || kindOf(page) != bundle {
-				values = append(values, s.candidates(f, i.path, i.own.get)...)
+				values = append(values, s.candidates(f, i.path, i.own.get, i.cascades)...)
 			}
 		}
 	}
@@ -101,9 +102,10 @@ func (s *Site) Fact(from, page string, own frontmatter.Fields) (any, error) {
 	return value, nil
 }
 
-// candidates returns each value that Hugo might give a page's field.
-func (s *Site) candidates(f field, page string, own func(key string) any) (values []any) {
-	var cascades []cascade
+// candidates returns each value that Hugo might give a page's field. Any page
+// is reached by the cascades that it declares itself.
+func (s *Site) candidates(f field, page string, own func(key string) any, declared []cascade) (values []any) {
+	cascades := slices.DeleteFunc(slices.Clone(declared), func(c cascade) bool { return !c.mayReach(page, s.roots) })
 	for dir := range folders(page) {
 		for _, c := range s.cascades[dir] {
 			if c.mayReach(page, s.roots) {

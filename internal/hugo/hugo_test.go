@@ -83,6 +83,14 @@ var cases = []struct {
 		"content/b/_index.md": page("cascade: {draft: false, params: {draft: true}}"),
 		"hugo.yaml":           "cascade: {params: {draft: true}, target: {path: /c/**}}",
 	}, map[string]any{"content/a/p.md": true, "content/a/own.md": false, "content/b/p.md": true, "content/c/p.md": true, "content/d/p.md": nil}},
+	{"a cascade outside a section", "draft", files{
+		"content/p.md": page("cascade: {draft: true}"), "content/own.md": page("draft: false\ncascade: {draft: true}"),
+		"content/a/index.md": page("cascade: {draft: true}"), "content/a/p.md": "",
+		"content/b/_index.md": page("cascade: {draft: true}"), "content/b/p.md": page("cascade: {draft: false}"),
+	}, map[string]any{
+		"content/p.md": true, "content/own.md": false, "content/q.md": nil,
+		"content/a/index.md": true, "content/a/p.md": true, "content/b/p.md": true,
+	}},
 	{"a linked configuration", "draft", files{"hugo.toml": tree.ErrIrregular}, map[string]any{"p.md": unknown}},
 	{"publishing", "publishDate", files{
 		"a/_index.md": page("cascade: {publishDate: 2030-01-01}"), "a/p.md": page("date: 2020-01-01"),
@@ -137,6 +145,7 @@ func TestTheIDFollowsOnlyWhatIsInherited(t *testing.T) {
 		{"hugo.toml", "title = 'A'", false},
 		{"_index.md", page("cascade: {draft: true, target: {kind: page}}"), true},
 		{"b/index.md", page("draft: false"), true},
+		{"b/index.md", page("draft: true\ncascade: {expiryDate: 2020-01-01}"), true},
 		{"a/p.md", "", true},
 		{"hugo.toml", "contentDir = 'docs'", true},
 	} {

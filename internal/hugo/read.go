@@ -82,21 +82,24 @@ func (s *Site) add(file string, data []byte, unread error) (kept string) {
 			}
 		})
 	} else if own, err := frontmatter.Parse(file, data); kindOf(file) == section {
-		value, collision := own.Lookup("cascade")
-		cascades = cascadesOf(file, value, errors.Join(unread, err, collision))
+		cascades = cascadesIn(file, own, errors.Join(unread, err))
 	} else {
-		i := index{file, settingsOf(own, errors.Join(unread, err))}
+		i := index{file, settingsOf(own, errors.Join(unread, err)), cascadesIn(file, own, nil)}
 		s.bundles[dir] = append(s.bundles[dir], i)
-		return fmt.Sprint(i.own)
+		return fmt.Sprint(i.own, sources(i.cascades))
 	}
 	if len(cascades)+len(roots) == 0 {
 		return ""
 	}
 	s.cascades[dir], s.roots = append(s.cascades[dir], cascades...), append(s.roots, roots...)
+	return fmt.Sprint(sources(cascades), roots)
+}
+
+func sources(cascades []cascade) (written []string) {
 	for _, c := range cascades {
-		kept += c.source
+		written = append(written, c.source)
 	}
-	return fmt.Sprint(kept, roots)
+	return written
 }
 
 // walk visits a key and all that are nested under it, as each language's are.

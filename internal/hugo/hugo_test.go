@@ -91,6 +91,9 @@ var cases = []struct {
 		"content/p.md": true, "content/own.md": false, "content/q.md": nil,
 		"content/a/index.md": true, "content/a/p.md": true, "content/b/p.md": true,
 	}},
+	{"a file that only a flag has Hugo read", "draft", files{
+		"config.toml": "cascade = {draft = true, target = {path = '/a/**'}}", "hugo.dev.toml": "cascade.draft = true",
+	}, map[string]any{"content/a/p.md": true, "content/p.md": nil}},
 	{"a linked configuration", "draft", files{"hugo.toml": tree.ErrIrregular}, map[string]any{"p.md": unknown}},
 	{"publishing", "publishDate", files{
 		"a/_index.md": page("cascade: {publishDate: 2030-01-01}"), "a/p.md": page("date: 2020-01-01"),

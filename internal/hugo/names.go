@@ -35,7 +35,7 @@ func kindOf(file string) kind {
 			return bundle
 		}
 	case "hugo", "config":
-		if configTypes[ext] != "" && (dir == "" || slices.Contains(configFolders, dir)) {
+		if configTypes[ext] != "" && (dir == "" && language(file) == "" || slices.Contains(configFolders, dir)) {
 			return config
 		}
 	case "cascade", "languages":

@@ -94,6 +94,10 @@ var cases = []struct {
 	{"a file that only a flag has Hugo read", "draft", files{
 		"config.toml": "cascade = {draft = true, target = {path = '/a/**'}}", "hugo.dev.toml": "cascade.draft = true",
 	}, map[string]any{"content/a/p.md": true, "content/p.md": nil}},
+	{"a mounted content folder", "draft", files{
+		"hugo.yaml": "module: {mounts: [{source: content/en, target: content}, {source: content/en/a, target: static}]}\n" +
+			"cascade: {draft: true, target: {path: /later/**}}",
+	}, map[string]any{"content/en/later/p.md": true, "content/en/a/later/p.md": nil}},
 	{"a linked configuration", "draft", files{"hugo.toml": tree.ErrIrregular}, map[string]any{"p.md": unknown}},
 	{"publishing", "publishDate", files{
 		"a/_index.md": page("cascade: {publishDate: 2030-01-01}"), "a/p.md": page("date: 2020-01-01"),

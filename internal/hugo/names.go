@@ -38,7 +38,7 @@ func kindOf(file string) kind {
 		if configTypes[ext] != "" && (dir == "" && language(file) == "" || slices.Contains(configFolders, dir)) {
 			return config
 		}
-	case "cascade", "languages":
+	case "cascade", "languages", "module":
 		if configTypes[ext] != "" && slices.Contains(configFolders, dir) {
 			return config
 		}

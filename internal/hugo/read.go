@@ -79,6 +79,8 @@ func (s *Site) add(file string, data []byte, unread error) (kept string) {
 				roots = append(roots, path.Clean(folder)+"/")
 			} else if strings.EqualFold(key, "cascade") {
 				cascades = append(cascades, cascadesOf(file, value, nil)...)
+			} else if strings.EqualFold(key, "mounts") {
+				roots = append(roots, mounted(value)...)
 			}
 		})
 	} else if own, err := frontmatter.Parse(file, data); kindOf(file) == section {
@@ -100,6 +102,19 @@ func sources(cascades []cascade) (written []string) {
 		written = append(written, c.source)
 	}
 	return written
+}
+
+// mounted returns the folders that a list of mounts makes the content folder.
+func mounted(value any) (roots []string) {
+	mounts, _ := value.([]any)
+	for _, mount := range mounts {
+		members, _ := mount.(map[string]any)
+		source, _ := lookup(frontmatter.Of(members), "source").(string)
+		if target, _ := lookup(frontmatter.Of(members), "target").(string); path.Clean(target) == "content" {
+			roots = append(roots, path.Clean(source)+"/")
+		}
+	}
+	return roots
 }
 
 // walk visits a key and all that are nested under it, as each language's are.

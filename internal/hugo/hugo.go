@@ -37,7 +37,7 @@ var fields = map[string]field{
 		}
 		return 1, true
 	}},
-	"hugo.publishdate": {[]string{"publishdate", "pubdate", "published", "date"}, func(value any) (int64, bool) {
+	"hugo.publishdate": {[]string{"publishdate", "pubdate", "published", "date", "lastmod", "modified"}, func(value any) (int64, bool) {
 		day, ok := policy.Date(value)
 		return day.Unix(), ok
 	}},

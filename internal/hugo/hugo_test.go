@@ -103,7 +103,8 @@ var cases = []struct {
 		"a/_index.md": page("cascade: {publishDate: 2030-01-01}"), "a/p.md": page("date: 2020-01-01"),
 		"b/index.md": page("date: 2030-01-01"), "b/p.md": page("date: 2020-01-01"),
 		"p.md": page("published: true\npubdate: ''\ndate: 2020-01-01"), "q.md": page("date: soon"),
-	}, map[string]any{"a/p.md": "2030-01-01", "b/p.md": "2030-01-01", "p.md": "2020-01-01", "q.md": "soon"}},
+		"r.md": page("lastmod: 2030-01-01"), "s.md": page("modified: 2030-01-01\ndate: 2020-01-01"),
+	}, map[string]any{"r.md": "2030-01-01", "s.md": "2020-01-01", "a/p.md": "2030-01-01", "b/p.md": "2030-01-01", "p.md": "2020-01-01", "q.md": "soon"}},
 	{"expiry", "expiryDate", files{"b/index.md": page("unpublishdate: 2020-01-01"), "b/p.md": page("expiryDate: 2030-01-01")},
 		map[string]any{"b/p.md": "2020-01-01", "p.md": nil}},
 }

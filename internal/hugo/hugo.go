@@ -150,6 +150,11 @@ func lookup(from frontmatter.Fields, key string) any {
 			return nil
 		}
 	}
+	if key == "expirydate" && value != nil {
+		if day, isDate := policy.Date(value); isDate && day.IsZero() { // how Go writes no date
+			return nil
+		}
+	}
 	return value
 }
 

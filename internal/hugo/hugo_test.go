@@ -107,6 +107,7 @@ var cases = []struct {
 	}, map[string]any{"r.md": "2030-01-01", "s.md": "2020-01-01", "a/p.md": "2030-01-01", "b/p.md": "2030-01-01", "p.md": "2020-01-01", "q.md": "soon"}},
 	{"expiry", "expiryDate", files{"b/index.md": page("unpublishdate: 2020-01-01"), "b/p.md": page("expiryDate: 2030-01-01")},
 		map[string]any{"b/p.md": "2020-01-01", "p.md": nil}},
+	{"the zero time", "expiryDate", files{"p.md": page("expiryDate: 0001-01-01T00:00:00Z")}, map[string]any{"p.md": nil}},
 }
 
 func (f files) fact(s *Site, fact, name string) (any, error) {

@@ -2,6 +2,7 @@ package frontmatter
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -22,6 +23,9 @@ var (
 func (b block) strays(page []byte) (keys []string) {
 	body := skipComments(page[b.body:])
 	body = body[:min(len(body), maxBytes)]
+	if keys = wholeBlock(body); keys != nil {
+		return keys
+	}
 	end, at := text.Line(body, 0)
 	fenced := looseFence.Match(bytes.TrimSpace(body[:end]))
 	if !fenced && b.end > b.start { // after frontmatter, unless that is only a doubled fence
@@ -44,6 +48,18 @@ func (b block) strays(page []byte) (keys []string) {
 		at = next
 	}
 	return keys
+}
+
+// wholeBlock returns the keys of a block that opens a body, if it would have been
+// sound frontmatter at the top of the page.
+func wholeBlock(body []byte) []string {
+	b := locate("", body)
+	if _, known := languages[b.language]; !known || !b.closed {
+		return nil
+	}
+	root, _ := Document(b.language, body[b.start:b.end])
+	members, _ := root.(map[string]any)
+	return slices.Sorted(maps.Keys(members))
 }
 
 // skipComments drops the white space and the comments that open a body.

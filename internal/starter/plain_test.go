@@ -65,6 +65,10 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"hugo.yaml": "", "content/yes-today.md": "+++\ndate = 2027-01-01T09:00:00+01:00\n+++\n", "content/a.md": "+++\ndate = 2027-01-02\n+++\n",
 			"content/yes-last-day.md": "---\nexpiryDate: 2 January 2027\npublished: true\n---\n", "content/b.md": "---\nexpirydate: 2027-01-01\n---\n",
 		},
+		"hugo's older configuration": {
+			"config.toml": "baseurl = '/'", "content/yes.md": "text", "content/a.md": "+++\ndate = 2099-01-01\n+++\n", "themes/a/README.md": "text",
+		},
+		"hugo's configuration folder": {"config/_default/config.toml": "", "content/yes.md": "text", "themes/a/exampleSite/content/a.md": "text"},
 		"no hugo": {
 			"config.yaml": "cascade: {draft: true}", "a/index.md": "---\ndraft: true\n---\n", "a/yes.md": "---\ndate: 2099-01-01\n---\n",
 		},

@@ -17,7 +17,7 @@ func (s *survey) noteSite(root []tree.Entry) {
 		return slices.ContainsFunc(root, func(e tree.Entry) bool { return strings.HasPrefix(e.Name, prefix) })
 	}
 	switch {
-	case has("hugo.toml") || has("hugo.y") || has("hugo.json") || has("config") && has("content") && has("archetypes"):
+	case has("hugo.toml") || has("hugo.y") || has("hugo.json") || has("config") && has("content") && has("archetypes") || s.configuresHugo():
 		s.Exclude, s.Hugo = []string{"archetypes", "public", "resources", "themes"}, true
 	case has("docusaurus.config."):
 		s.Exclude, s.Docusaurus = []string{"build", "**/_*", "**/_*/**"}, true
@@ -26,6 +26,21 @@ func (s *survey) noteSite(root []tree.Entry) {
 	case has("_config.y"):
 		s.Exclude = notInJekyll(s.config("_config"))
 	}
+}
+
+// configuresHugo recognises Hugo's configuration where it is not named for Hugo.
+func (s *survey) configuresHugo() bool {
+	if entry, err := s.tree.Stat("config/_default"); err == nil && entry.Kind == tree.Folder {
+		return true
+	}
+	for ext, language := range map[string]string{"toml": "toml", "yaml": "yaml", "yml": "yaml", "json": "json"} {
+		data, _, _ := s.tree.ReadFile("config."+ext, surveyBytes)
+		if root, _ := frontmatter.Document(language, data); setting[string](fieldsOf(root), "baseURL") != "" {
+			entry, err := s.tree.Stat("content")
+			return err == nil && entry.Kind == tree.Folder
+		}
+	}
+	return false
 }
 
 // config returns what a YAML file at the root says, or nothing if it is unreadable.

@@ -24,11 +24,12 @@ var extensions = []string{".md", ".markdown", ".mdx"}
 // keep a date under the same key.
 type marker struct {
 	Key           string
+	OptIn         bool // a page without the key is a draft
 	bools, others int
 }
 
 // HoldsText reports whether most pages give the key something other than true or false.
-func (m *marker) HoldsText() bool { return m.others > m.bools }
+func (m *marker) HoldsText() bool { return !m.OptIn && m.others > m.bools }
 
 // forPlain returns a policy and grants that fit a folder of Markdown: every page
 // but the drafts is eligible, and user alone may read them.

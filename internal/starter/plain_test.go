@@ -69,6 +69,14 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"config.toml": "baseurl = '/'", "content/yes.md": "text", "content/a.md": "+++\ndate = 2099-01-01\n+++\n", "themes/a/README.md": "text",
 		},
 		"hugo's configuration folder": {"config/_default/config.toml": "", "content/yes.md": "text", "themes/a/exampleSite/content/a.md": "text"},
+		"jekyll by opting in": {
+			"_config.yml": "defaults: [{scope: {path: ''}, values: {published: false}}]",
+			"a.md":        "---\ntitle: A\n---\n", "yes.md": "---\npublished: true\n---\n",
+		},
+		"jekyll's pages by opting in": {
+			"_config.yml": "defaults: [{scope: {path: ., type: pages}, values: {published: false}}]",
+			"a.md":        "---\ntitle: A\n---\n", "yes.md": "---\npublished: true\n---\n",
+		},
 		"no hugo": {
 			"config.yaml": "cascade: {draft: true}", "a/index.md": "---\ndraft: true\n---\n", "a/yes.md": "---\ndate: 2099-01-01\n---\n",
 		},

@@ -24,7 +24,7 @@ func (s *survey) noteSite(root []tree.Entry) {
 	case has("mkdocs.y"):
 		s.Exclude = notInMkDocs(s.config("mkdocs"))
 	case has("_config.y"):
-		s.Exclude = notInJekyll(s.config("_config"))
+		s.Exclude, s.Flags[0].OptIn = notInJekyll(s.config("_config"))
 	}
 }
 
@@ -85,23 +85,27 @@ func notInMkDocs(config frontmatter.Fields) []string {
 	return patterns
 }
 
-func notInJekyll(config frontmatter.Fields) []string {
-	patterns := []string{"_site", "_includes", "_layouts", "vendor"}
+// notInJekyll also reports whether pages anywhere are unpublished by default.
+func notInJekyll(config frontmatter.Fields) (patterns []string, optIn bool) {
+	patterns = []string{"_site", "_includes", "_layouts", "vendor"}
 	for _, item := range setting[[]any](config, "exclude") {
 		if name, _ := item.(string); name != "" {
 			patterns = appendTree(patterns, path.Clean(name))
 		}
 	}
 	for _, item := range setting[[]any](config, "defaults") {
-		dir := setting[string](fieldsOf(item), "scope.path")
-		if kind := setting[string](fieldsOf(item), "scope.type"); dir == "" && kind != "" {
-			dir = "**/_" + kind // a collection's folder
-		}
-		if published, _ := fieldsOf(item).Lookup("values.published"); published == false && dir != "" {
-			patterns = appendTree(patterns, path.Clean(dir))
+		dir, kind := path.Join(".", setting[string](fieldsOf(item), "scope.path")), setting[string](fieldsOf(item), "scope.type")
+		switch published, _ := fieldsOf(item).Lookup("values.published"); {
+		case published != false:
+		case dir != ".":
+			patterns = appendTree(patterns, dir)
+		case kind == "" || kind == "pages":
+			optIn = true
+		default:
+			patterns = appendTree(patterns, "**/_"+kind) // a collection's folder
 		}
 	}
-	return patterns
+	return patterns, optIn
 }
 
 // appendTree adds patterns for what another program's pattern names, and for all inside that.

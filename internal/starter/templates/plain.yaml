@@ -24,7 +24,7 @@ facts:
   unlisted: {from: frontmatter.unlisted, type: bool, default: false}
 {{- end}}
 {{- range .Flags}}
-  {{.Key}}: {from: frontmatter.{{.Key}}, {{if .HoldsText}}type: list, default: []} # text here; false is ill-typed, so left out{{else}}type: bool, default: true}{{end}}
+  {{.Key}}: {from: frontmatter.{{.Key}}, {{if .HoldsText}}type: list, default: []} # text here; false is ill-typed, so left out{{else}}type: bool, default: {{not .OptIn}}}{{end}}
 {{- end}}
 
 # One rule for every page. With class_by: FACT, each class can have its own.

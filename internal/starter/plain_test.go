@@ -77,6 +77,11 @@ func TestPlainFitsTheFolder(t *testing.T) {
 			"_config.yml": "defaults: [{scope: {path: ., type: pages}, values: {published: false}}]",
 			"a.md":        "---\ntitle: A\n---\n", "yes.md": "---\npublished: true\n---\n",
 		},
+		"patterns that a policy cannot hold": {
+			"mkdocs.yml":    "site_dir: /\nexclude_docs: |\n  **.tmp.md\n  my\\ notes.md\n  \\#a.md\n  ../../b.md\n",
+			"docs/a.tmp.md": "text", "docs/my notes.md": "text", "docs/#a.md": "text", "docs/yes.md": "text",
+		},
+		"jekyll's too": {"_config.yml": "exclude: ['**.tmp.md', ../a, '!b.md', .]", "a.tmp.md": "text", "!b.md": "text", "yes.md": "text"},
 		"no hugo": {
 			"config.yaml": "cascade: {draft: true}", "a/index.md": "---\ndraft: true\n---\n", "a/yes.md": "---\ndate: 2099-01-01\n---\n",
 		},

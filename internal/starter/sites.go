@@ -3,11 +3,17 @@ package starter
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/internal/frontmatter"
 	"github.com/cambium-retrieve/retrieve/internal/tree"
+)
+
+var (
+	needlessEscape = regexp.MustCompile(`\\([ #!])`)
+	stars          = regexp.MustCompile(`\*+`)
 )
 
 // noteSite recognises a site generator by the files at the root, and excludes
@@ -68,10 +74,7 @@ func setting[T any](from frontmatter.Fields, key string) T {
 // notInMkDocs translates two lists that are written as for .gitignore. It passes
 // over their exceptions, and so may leave out more.
 func notInMkDocs(config frontmatter.Fields) []string {
-	patterns := []string{path.Clean(cmp.Or(setting[string](config, "site_dir"), "site"))}
-	if strings.HasPrefix(patterns[0], ".") { // not in the workspace, or hidden already
-		patterns = nil
-	}
+	patterns := appendTree(nil, path.Clean(cmp.Or(setting[string](config, "site_dir"), "site")))
 	for line := range strings.Lines(setting[string](config, "exclude_docs") + "\n" + setting[string](config, "draft_docs")) {
 		line, _, _ = strings.Cut(" "+line, " #")
 		if line = strings.TrimRight(strings.TrimSpace(line), "/"); line == "" || line[0] == '!' {
@@ -110,6 +113,18 @@ func notInJekyll(config frontmatter.Fields) (patterns []string, optIn bool) {
 
 // appendTree adds patterns for what another program's pattern names, and for all inside that.
 func appendTree(patterns []string, pattern string) []string {
+	names := strings.Split(needlessEscape.ReplaceAllString(strings.Trim(pattern, "/"), "$1"), "/")
+	if names[0] == "" || names[0] == "." || names[0] == ".." { // nothing inside the workspace
+		return patterns
+	}
+	for i, name := range names {
+		if name != "**" {
+			names[i] = stars.ReplaceAllString(name, "*")
+		}
+	}
+	if pattern = strings.Join(names, "/"); pattern[0] == '!' {
+		pattern = "{!}" + pattern[1:]
+	}
 	if strings.Contains(path.Base(pattern), "*") && path.Base(pattern) != "**" {
 		return append(patterns, pattern, pattern+"/**")
 	}

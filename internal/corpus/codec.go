@@ -10,7 +10,7 @@ import (
 
 // CacheFormat names the encoding of shards, and the code that fills them. Change
 // it whenever either could give another result: caches are then rebuilt.
-const CacheFormat = "cambium-cache/v2"
+const CacheFormat = "cambium-cache/v3"
 
 // A coder writes or reads a shard, so that each field is listed once for both.
 // Decoding copies no strings, which is what keeps a large cache quick to open. It

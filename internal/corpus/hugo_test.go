@@ -23,6 +23,28 @@ decision := {"outcome": "ineligible", "reason": "draft"} if input.facts.draft
 else := {"outcome": "eligible", "reason": "published"}
 `
 
+func TestASiteResolvesReferencesAsAPlainFolder(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.MkdirAll(filepath.Join(dir, "content"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{
+		"retrieval.yaml": hugoPolicy + "references: {sources: {from: frontmatter.sources, depends: true}}\n", "p.rego": hugoRule,
+		"content/a.md": "---\nsources: [./b.md, ../content/b.md, /content/b.md]\n---\n", "content/b.md": "Text",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c, err := NewObserver(tree.Dir(dir), nil).Observe(t.Context(), byFolder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if p := c.Page("content/a.md"); !p.Eligible() {
+		t.Errorf("%+v", p.Block)
+	}
+}
+
 // The page itself never changes. One observer watches, and the other resumes
 // from its last corpus, as a command does.
 func TestWhatPagesInheritHoldsAtOnce(t *testing.T) {

@@ -96,12 +96,13 @@ func (r *reader) target(from, text string) (name string, wiki bool) {
 	} else if wiki {
 		text, _, _ = strings.Cut(text, "#")
 	}
+	_, isPlain := r.owner.(plain)
 	switch text = strings.TrimSpace(text); {
 	case text == "":
 		return from, wiki
-	case r.owner != (plain{}) && wiki:
+	case !isPlain && wiki:
 		return text, wiki // Cambium tidies no link
-	case r.owner != (plain{}):
+	case !isPlain:
 		return path.Clean(text), wiki
 	case strings.HasPrefix(text, "./"), strings.HasPrefix(text, "../"):
 		return path.Join(path.Dir(from), text), wiki

@@ -121,8 +121,24 @@ func plainNode(n *yaml.Node) any {
 		return items
 	case yaml.MappingNode:
 		members := make(map[string]any, len(n.Content)/2)
+		var merged []any
 		for pair := range slices.Chunk(n.Content, 2) {
-			members[resolve(pair[0]).Value] = plainNode(pair[1])
+			key, value := resolve(pair[0]), plainNode(pair[1])
+			if key.Tag != "!!merge" {
+				members[key.Value] = value
+			} else if list, isList := value.([]any); isList {
+				merged = append(merged, list...)
+			} else {
+				merged = append(merged, value)
+			}
+		}
+		for _, from := range merged {
+			inherited, _ := from.(map[string]any)
+			for key, value := range inherited {
+				if _, set := members[key]; !set {
+					members[key] = value
+				}
+			}
 		}
 		return members
 	}

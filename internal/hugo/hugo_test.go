@@ -98,6 +98,10 @@ var cases = []struct {
 		"hugo.yaml": "module: {mounts: [{source: content/en, target: content}, {source: content/en/a, target: static}]}\n" +
 			"cascade: {draft: true, target: {path: /later/**}}",
 	}, map[string]any{"content/en/later/p.md": true, "content/en/a/later/p.md": nil}},
+	{"merge keys", "draft", files{
+		"content/a/_index.md": page("x: &d {draft: true}\ncascade: {<<: *d}"),
+		"hugo.yaml":           "x: &d {draft: true, target: {path: /c/**}}\ncascade: [{<<: [*d], target: {path: /b/**}}]",
+	}, map[string]any{"content/a/p.md": true, "content/b/p.md": true, "content/c/p.md": nil}},
 	{"a linked configuration", "draft", files{"hugo.toml": tree.ErrIrregular}, map[string]any{"p.md": unknown}},
 	{"publishing", "publishDate", files{
 		"a/_index.md": page("cascade: {publishDate: 2030-01-01}"), "a/p.md": page("date: 2020-01-01"),

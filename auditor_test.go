@@ -116,6 +116,25 @@ func TestHeldAtIssue(t *testing.T) {
 		w.atIssue(unsynced, "current", noRevision)
 		w.atIssue(synced, "current", held(renewed))
 	})
+	t.Run("after an uncommitted change to what pages inherit", func(t *testing.T) {
+		w := newHandbook(t)
+		w.edit("retrieval.yaml", "facts:\n", "facts:\n  withheld: {from: hugo.draft, type: bool, default: false}\n")
+		w.ok(os.WriteFile(w.file("hugo.toml"), []byte("cascade.draft = true"), 0o600))
+		gittest.Commit(t, w.dir)
+		w = w.open()
+		w.sync()
+		w.edit("hugo.toml", "true", "false")
+		w.wait(48 * time.Hour)
+		w.sync()
+		folder, err := state.Existing(w.opts.State)
+		w.ok(err)
+		var commit string
+		for entry, err := range folder.Journal.Entries() {
+			w.ok(err)
+			commit = entry.Corpus.Commit
+		}
+		w.equal("the last entry's commit", "", commit)
+	})
 	t.Run("signed falsely", func(t *testing.T) {
 		w := newHandbook(t)
 		w.opts.Key = externalKey

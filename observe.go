@@ -7,6 +7,7 @@ import (
 	"github.com/cambium-retrieve/retrieve/attest"
 	"github.com/cambium-retrieve/retrieve/host"
 	"github.com/cambium-retrieve/retrieve/internal/aside"
+	"github.com/cambium-retrieve/retrieve/internal/canon"
 	"github.com/cambium-retrieve/retrieve/internal/corpus"
 	"github.com/cambium-retrieve/retrieve/internal/git"
 	"github.com/cambium-retrieve/retrieve/internal/journal"
@@ -108,7 +109,7 @@ func (r *Retriever) identify(ctx context.Context, c *corpus.Corpus, recheck bool
 	if record := r.index.lastRecord(); record != nil && r.whole.Name == "" {
 		r.whole = record.Whole
 	}
-	now := mirror.Whole{Corpus: attest.Corpus{Name: c.Name, Files: c.Files()}, Reading: c.Basis.Reading}
+	now := mirror.Whole{Corpus: attest.Corpus{Name: c.Name, Files: c.Files()}, Reading: canon.List(nil).Digest(c.Basis.Reading).Digest(c.Basis.Site).Sum()}
 	same := r.whole.Files == now.Files && r.whole.Reading == now.Reading
 	if same && !recheck {
 		return r.whole

@@ -65,6 +65,9 @@ type loadedRecord struct {
 	version uint64         // of the cache
 }
 
+// noIndex is the index of a retriever that has no state folder.
+func noIndex() *index { return &index{opening: make(chan struct{}, 1)} }
+
 func newIndex(folder *state.Folder, opts *Options) *index {
 	name := state.Name(folder.Corpus, folder.Tenant, opts.IndexName, opts.ScopedTo)
 	home := adapter.Home{Dir: folder.IndexDir(name), Name: "cambium-" + name}

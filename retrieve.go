@@ -128,7 +128,7 @@ func newRetriever(ctx context.Context, dir string, opts Options) (*Retriever, er
 	opts.ReadBackTTL = cmp.Or(opts.ReadBackTTL, defaultReadBackTTL)
 	sessions, _ := lru.New[string, *session](maxSessions) // fails only for a size below 1
 	r := &Retriever{
-		dir: abs, opts: opts, provisional: aside.Provisional.In(ctx), hostShipped: shipped(opts.Host), index: new(index),
+		dir: abs, opts: opts, provisional: aside.Provisional.In(ctx), hostShipped: shipped(opts.Host), index: noIndex(),
 		deriver: view.NewDeriver(), sessions: sessions, observing: make(chan struct{}, 1),
 	}
 	if !opts.NoWatch {

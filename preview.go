@@ -59,6 +59,7 @@ func (c *Caller) preview(ctx context.Context, candidate Candidate) ([]Effect, er
 	}
 
 	observer := corpus.NewObserver(tree.Dir(c.r.dir), nil)
+	observer.Resume(before.corpus) // under the same policy, no page is read again
 	if candidate.Policy != "" {
 		if observer.Candidate, err = newCandidateTree(candidate.Policy, c.r.dir, before.policy); err != nil {
 			return nil, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
 
@@ -53,17 +54,18 @@ func (a *app) printEffects(effects []retrieve.Effect) error {
 	if a.json {
 		return a.writeJSON(previewReport{effects})
 	}
+	out := bufio.NewWriter(a.Stdout) // there is a line for each principal and page
 	for _, e := range effects {
-		fmt.Fprintf(a.Stdout, "%s gains %d and loses %d:\n", term.Line(cmp.Or(e.Principal, "every caller")), len(e.Gains), len(e.Losses))
+		fmt.Fprintf(out, "%s gains %d and loses %d:\n", term.Line(cmp.Or(e.Principal, "every caller")), len(e.Gains), len(e.Losses))
 		for _, path := range e.Gains {
-			fmt.Fprintln(a.Stdout, "  +", term.Line(path))
+			fmt.Fprintln(out, "  +", term.Line(path))
 		}
 		for _, path := range e.Losses {
-			fmt.Fprintln(a.Stdout, "  -", term.Line(path))
+			fmt.Fprintln(out, "  -", term.Line(path))
 		}
 	}
 	if len(effects) == 0 {
-		fmt.Fprintln(a.Stdout, "Nobody would gain or lose a page.")
+		fmt.Fprintln(out, "Nobody would gain or lose a page.")
 	}
-	return nil
+	return out.Flush()
 }

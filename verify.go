@@ -137,7 +137,7 @@ func (s *Snapshot) factsChanged(e *envelope.Envelope, page *corpus.Page) bool {
 		then, disclosed := e.Eligibility.Facts[name]
 		if list, ok := now.([]any); ok {
 			shown, _ := then.([]any)
-			now = slices.DeleteFunc(list, func(item any) bool { return redactable(page, item) && !slices.Contains(shown, item) })
+			now = dropRedacted(page, list, shown)
 		}
 		if disclosed && !reflect.DeepEqual(then, now) {
 			return true
@@ -146,8 +146,19 @@ func (s *Snapshot) factsChanged(e *envelope.Envelope, page *corpus.Page) bool {
 	return false
 }
 
-// redactable reports whether a fact's value names a page, and so may have been
-// kept from the envelope's principal.
-func redactable(page *corpus.Page, value any) bool {
-	return slices.ContainsFunc(page.Names, func(n corpus.Name) bool { return n.Kind != corpus.Opaque && value == n.Text })
+// dropRedacted removes from a fact's list each item that names a page and was not
+// shown, since it may have been kept from the envelope's principal.
+func dropRedacted(page *corpus.Page, list, shown []any) []any {
+	redacted := map[any]bool{}
+	for _, name := range page.Names {
+		if name.Kind != corpus.Opaque {
+			redacted[name.Text] = true
+		}
+	}
+	for _, item := range shown {
+		if text, ok := item.(string); ok {
+			delete(redacted, text)
+		}
+	}
+	return slices.DeleteFunc(list, func(item any) bool { return redacted[item] })
 }

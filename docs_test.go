@@ -64,7 +64,9 @@ func TestReadmeProgramCompiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	// Unlike go build, this compiles the program without linking it.
-	if out, err := exec.CommandContext(t.Context(), "go", "list", "-export", program).CombinedOutput(); err != nil {
+	compile := exec.CommandContext(t.Context(), "go", "list", "-export", program)
+	compile.Env = append(os.Environ(), "CGO_ENABLED=0") // the README asks for Go and nothing else
+	if out, err := compile.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
 }

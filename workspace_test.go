@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/cambium-retrieve/retrieve"
+	"github.com/cambium-retrieve/retrieve/digest"
 	"github.com/cambium-retrieve/retrieve/envelope"
 	"github.com/cambium-retrieve/retrieve/feed"
 	"github.com/cambium-retrieve/retrieve/fixtures"
@@ -79,7 +80,8 @@ func (w *workspace) ok(err error) {
 
 func (w *workspace) equal(what string, want, got any) {
 	w.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
+	// Left to itself, cmp visits each byte of each digest.
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(digest.Digest{})); diff != "" {
 		w.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }

@@ -256,7 +256,7 @@ func TestAProgramNeedsOnlyThisPackage(t *testing.T) {
 	keys := filepath.Join(t.TempDir(), "key.pem")
 	must(0, os.WriteFile(keys, pemkey.Public(public), 0o600))
 	run := exec.CommandContext(t.Context(), "go", "run", program, keys)
-	run.Stdin = bytes.NewReader(must(sample().Encode()))
+	run.Env, run.Stdin = append(os.Environ(), "CGO_ENABLED=0"), bytes.NewReader(must(sample().Encode()))
 	if out, err := run.CombinedOutput(); err != nil || string(out) != sample().Path {
 		t.Errorf("%v: %s", err, out)
 	}

@@ -130,7 +130,12 @@ func TestNumbersOutsideJSONAreNamed(t *testing.T) {
 }
 
 func TestRecordSizeIsLimited(t *testing.T) {
-	padded := func(size int) string { return "[" + strings.Repeat(" ", size-len(e)-2) + e + "]\n" }
+	// The padding is many items, because the race detector is slow on one long gap.
+	item := fmt.Sprintf("%1000s", "0,")
+	padded := func(size int) string {
+		gap := size - len(e) - 2
+		return "[" + strings.Repeat(item, gap/len(item)) + strings.Repeat(" ", gap%len(item)) + e + "]\n"
+	}
 	if got := scan(t, strings.NewReader(padded(MaxRecordBytes)+padded(MaxRecordBytes+1)+e)); got != "1 2! 3" {
 		t.Errorf("got %q", got)
 	}

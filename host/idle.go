@@ -2,6 +2,7 @@ package host
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/cambium-retrieve/retrieve/internal/problem"
@@ -11,13 +12,13 @@ import (
 // and each subject of one that is no listed principal or group. Either can be
 // meant, for a later page or a caller with a token, so neither stops the file
 // from loading. Show them only to a principal who [File.Oversees].
-func (f *File) IdleDenies(e Evidence, pages []string) (notices []string, err error) {
+func (f *File) IdleDenies(e Evidence, pages iter.Seq[string]) (notices []string, err error) {
 	g, err := f.grants(e)
 	if err != nil || len(g.Denies) == 0 {
 		return nil, err
 	}
 	matched, listed := map[string]bool{}, map[string]bool{}
-	for _, page := range pages {
+	for page := range pages {
 		for pattern := range g.denied.patterns().Matches(strings.ToLower(page)) {
 			matched[pattern] = true
 		}

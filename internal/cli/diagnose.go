@@ -66,14 +66,19 @@ func (a *app) noteIdleDenies(ctx context.Context, s *retrieve.Snapshot, report d
 	if oversees, err := grants.Oversees(ctx, evidence, host.Principal{Name: name}); !oversees {
 		return err
 	}
-	var pages []string
-	for _, eligible := range s.Manifest().Objects {
-		pages = append(pages, eligible.Path)
-	}
-	for _, excluded := range report.Objects {
-		pages = append(pages, excluded.Path)
-	}
-	notices, err := grants.IdleDenies(evidence, pages)
+	// Grants without denies never ask for the pages, which saves a manifest.
+	notices, err := grants.IdleDenies(evidence, func(yield func(string) bool) {
+		for _, eligible := range s.Manifest().Objects {
+			if !yield(eligible.Path) {
+				return
+			}
+		}
+		for _, excluded := range report.Objects {
+			if !yield(excluded.Path) {
+				return
+			}
+		}
+	})
 	for _, notice := range notices {
 		fmt.Fprintln(a.Stderr, term.Line(notice))
 	}
